@@ -1,0 +1,1 @@
+"""The systems of Rowley, Baluja and Kanade, and of Debevec, at inference."""

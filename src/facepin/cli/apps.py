@@ -1,0 +1,13 @@
+"""The command and its two groups, to which the modules beside this one add."""
+
+import typer
+
+app = typer.Typer(
+    help="Faces and their landmarks, in photos and video, on an ordinary CPU.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+train = typer.Typer(help="Train a model.", no_args_is_help=True)
+study = typer.Typer(help="Run an experiment and write an HTML report.", no_args_is_help=True)
+app.add_typer(train, name="train")
+app.add_typer(study, name="study")

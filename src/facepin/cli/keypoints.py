@@ -1,0 +1,1 @@
+"""`facepin train` and `facepin study` for the keypoint papers."""

@@ -1,0 +1,1 @@
+"""`facepin label`, `convert` and `eval`."""

@@ -1,0 +1,1 @@
+"""`facepin align` and `anonymize`."""

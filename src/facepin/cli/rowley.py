@@ -1,0 +1,1 @@
+"""`facepin train rowley` and `facepin study rowley`."""

@@ -1,0 +1,1 @@
+"""`facepin train landmarks` and `facepin train detector`."""

@@ -1,0 +1,1 @@
+"""Making new pictures from a picture and its faces."""

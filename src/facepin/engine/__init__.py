@@ -1,0 +1,1 @@
+"""Running models: the two stages and the finder that joins them."""

@@ -1,0 +1,88 @@
+"""The `fast` detector: one network over a short pyramid."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import cast
+
+import cv2
+import numpy as np
+
+from facepin.engine import cells
+from facepin.engine.model_file import ModelFile
+from facepin.faces import Faces
+from facepin.geometry import Floats, Pixels
+from facepin.media.picture import Picture, resize
+from facepin.schemes import Scheme
+
+# Sizes are in the network's pixels.
+_LARGEST_FACE = 200  # larger ones are left to the next level
+_LEVEL_STEP = 4
+_SMALLEST_ABOVE_FIRST_LEVEL = 24
+_LEAST_SIDE = 128  # a picture this small costs next to nothing, so it is not shrunk further
+_TILE, _TILE_OVERLAP = 2048, 256  # tiles bound the memory; the overlap holds the largest face
+
+_SIZE_SLACK = 0.75  # a face of `min_face` may get a smaller box
+_LEAST_SCORE = 0.01
+_SAME_FACE = 0.35  # intersection over union
+_UNITS = np.array(cells.UNITS, np.float32)
+
+
+class CellDetector:
+    smallest_face = 8.0
+
+    def __init__(self, file: ModelFile) -> None:
+        self.file = file
+        self.scheme = Scheme.load("five")
+
+    def detect(self, picture: Picture, min_face: float, threshold: float) -> Faces:
+        sides = picture.width, picture.height
+        scale = max(self.smallest_face / min_face, min(1.0, _LEAST_SIDE / max(sides)))
+        pixels = picture.resized(*(max(1, round(side * scale)) for side in sides))
+        least_logit = math.log(max(threshold, _LEAST_SCORE) / max(1 - threshold, 1e-9))
+        smallest = _SIZE_SLACK * min_face
+        found = []
+        while True:
+            height, width = pixels.shape[:2]
+            zoom = np.array([picture.width / width, picture.height / height] * 7, np.float32)
+            for rows in self._scan(pixels, least_logit):
+                rows[:, 1:] = rows[:, 1:] * zoom - 0.5
+                found.append(rows[(rows[:, 3:5] - rows[:, 1:3]).max(axis=1) >= smallest])
+            if min(height, width) <= _LARGEST_FACE:
+                return self._merged(np.concatenate(found)) if found else Faces.empty(self.scheme)
+            pixels = resize(pixels, width // _LEVEL_STEP, height // _LEVEL_STEP)
+            smallest = max(smallest, _SMALLEST_ABOVE_FIRST_LEVEL * _LEVEL_STEP * zoom[0])
+
+    def _scan(self, pixels: Pixels, least_logit: float) -> Iterator[Floats]:
+        """(N, 15) rows: logit, two corners and five points, measured from the picture's corner."""
+        starts = (
+            range(0, max(1, side - _TILE_OVERLAP), _TILE - _TILE_OVERLAP)
+            for side in pixels.shape[:2]
+        )
+        for top, left in product(*starts):
+            tile = pixels[top : top + _TILE, left : left + _TILE]
+            below, right = (-side % cells.STRIDES[-1] for side in tile.shape[:2])
+            if below or right or not tile.flags.c_contiguous:
+                tile = cast(Pixels, cv2.copyMakeBorder(tile, 0, below, 0, right, 0))
+            for stride, (grid,) in zip(cells.STRIDES, self.file.run(tile[None]), strict=True):
+                y, x = np.nonzero(grid[..., 0] >= least_logit / cells.UNITS[0])
+                if len(y):
+                    yield _decoded(grid[y, x], x + left // stride, y + top // stride, stride)
+
+    def _merged(self, rows: Floats) -> Faces:
+        """One face for each cluster of overlapping rows."""
+        scores = 1 / (1 + np.exp(-rows[:, 0]))
+        rectangles = np.hstack([rows[:, 1:3], rows[:, 3:5] - rows[:, 1:3]])
+        kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE), int)
+        scores, points = scores[kept], rows[kept, 5:].reshape(-1, 5, 2)
+        return Faces(rows[kept, 1:5], scores, points, scores[:, None].repeat(5, 1), self.scheme)
+
+
+def _decoded(values: Floats, x: np.ndarray, y: np.ndarray, stride: int) -> Floats:
+    rows = (values * _UNITS)[:, :15]
+    centres = (rows[:, 1:3] + np.stack([x, y], axis=1) + 0.5) * stride
+    sizes = np.exp(rows[:, 3:5]) * (cells.TYPICAL_SIZE * stride)
+    rows[:, 1:3], rows[:, 3:5] = -0.5, 0.5
+    shapes = rows[:, 1:].reshape(-1, 7, 2) * sizes[:, None] + centres[:, None]
+    rows[:, 1:] = shapes.reshape(-1, 14)
+    return rows

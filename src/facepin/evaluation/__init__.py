@@ -1,0 +1,1 @@
+"""Accuracy of boxes and landmarks."""

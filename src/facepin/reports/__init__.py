@@ -1,0 +1,65 @@
+"""Self-contained HTML reports. All text is escaped and all pictures are embedded."""
+
+import base64
+import io
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+from facepin.files import StrPath, atomic
+from facepin.geometry import Pixels
+from facepin.media.images import encode
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin: 1rem 0 }
+th, td { border-bottom: 1px solid #ccc; padding: .2rem .7rem; text-align: right }
+th:first-child, td:first-child { text-align: left }
+figure { display: inline-block; margin: .3rem; vertical-align: top }
+figcaption { color: #555; font-size: 13px; width: 0; min-width: 100%; overflow-wrap: anywhere }
+img { max-width: 100% }
+"""
+
+
+class Report:
+    def __init__(self, title: str) -> None:
+        self._parts = [
+            '<!doctype html><html lang="en"><meta charset="utf-8">',
+            f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>",
+        ]
+
+    def heading(self, text: str) -> None:
+        self._parts.append(f"<h2>{escape(text)}</h2>")
+
+    def paragraph(self, text: str) -> None:
+        self._parts.append(f"<p>{escape(text)}</p>")
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        def line(cells: Sequence[object], tag: str) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells)
+
+        body = "".join(line(row, "td") for row in rows)
+        self._parts.append(f"<table>{line(header, 'th')}{body}</table>")
+
+    def picture(self, pixels: Pixels, caption: str = "") -> None:
+        """Pictures that follow each other flow side by side."""
+        self._embed(encode(pixels, "JPEG"), "jpeg", caption)
+
+    def plot(self, figure: "Figure", caption: str = "") -> None:
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format="png", dpi=100)
+        self._embed(buffer.getvalue(), "png", caption)
+
+    def write(self, path: StrPath) -> None:
+        with atomic(path) as draft:
+            draft.write_text("\n".join(self._parts), encoding="utf-8", errors="replace")
+
+    def _embed(self, data: bytes, kind: str, caption: str) -> None:
+        source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+        self._parts.append(
+            f'<figure><img src="{source}" alt="{escape(caption)}">'
+            f"<figcaption>{escape(caption)}</figcaption></figure>"
+        )

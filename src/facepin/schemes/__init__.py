@@ -1,0 +1,120 @@
+"""Landmark schemes: what each point is called, and how the points relate."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+from facepin.errors import LabelError
+from facepin.files import StrPath
+
+_FOLDER = Path(__file__).parent
+_KEYS = ("name", "points", "mirror", "groups", "edges", "five")
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """Points are referred to by index. Left and right in the shipped names are the subject's."""
+
+    name: str
+    points: tuple[str, ...]
+    mirror: tuple[int, ...] | None = None
+    """The point that each becomes in a flipped picture; None if that is not known."""
+    groups: Mapping[str, tuple[int, ...]] = field(default_factory=dict, hash=False)
+    edges: tuple[tuple[int, int], ...] = ()
+    five: tuple[tuple[int, ...], ...] | None = None
+    """The points whose means are the `five` scheme's: eyes, nose tip, mouth corners."""
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @classmethod
+    def numbered(cls, count: int) -> Self:
+        """A scheme of which only the number of points is known."""
+        return cls(f"{count}-points", tuple(map(str, range(count))))
+
+    @classmethod
+    def load(cls, name: StrPath) -> "Scheme":
+        """A shipped scheme by its name, or a JSON file by its path."""
+        if name in shipped_names():
+            return _shipped(name)
+        path = Path(name)
+        try:
+            return cls.from_dict(json.loads(path.read_bytes()), path.stem)
+        except FileNotFoundError:
+            known = ", ".join(shipped_names())
+            raise LabelError(f"no scheme {name}: give a JSON file or one of {known}") from None
+        except (OSError, ValueError, LabelError) as error:
+            raise LabelError(f"{path}: {error}") from error
+
+    @classmethod
+    def from_dict(cls, data: Any, name: str = "custom") -> Self:
+        """Read the file form, which refers to points by name; a bare list of names will do."""
+        data = {"points": data} if isinstance(data, list) else data
+        if not isinstance(data, dict) or not isinstance(data.get("points"), list):
+            raise LabelError('a scheme needs a list of names, such as {"points": ["nose", "chin"]}')
+        if unknown := sorted(set(data) - set(_KEYS)):
+            raise LabelError(f"unknown key {unknown[0]!r} in the scheme; known: {', '.join(_KEYS)}")
+        points = tuple(map(str, data["points"]))
+        index = {point: i for i, point in enumerate(points)}
+        if len(index) < len(points):
+            repeated = next(point for i, point in enumerate(points) if index[point] != i)
+            raise LabelError(f"the scheme names the point {repeated!r} twice")
+
+        def indices(names: Any) -> tuple[int, ...]:
+            return tuple(index[str(point)] for point in names)
+
+        try:
+            mirror = list(range(len(points)))
+            for a, b in map(indices, data.get("mirror") or ()):
+                if (mirror[a], mirror[b]) not in ((a, b), (b, a)):
+                    raise LabelError(f"{points[a]!r} or {points[b]!r} is in two mirror pairs")
+                mirror[a], mirror[b] = b, a
+            five = tuple(map(indices, data["five"])) if data.get("five") else None
+            if five and (len(five) != 5 or not all(five)):
+                raise LabelError('"five" needs five lists of points: eyes, nose, mouth corners')
+            return cls(
+                name=str(data.get("name", name)),
+                points=points,
+                mirror=None if data.get("mirror") is None else tuple(mirror),
+                groups={key: indices(names) for key, names in data.get("groups", {}).items()},
+                edges=tuple((a, b) for a, b in map(indices, data.get("edges", ()))),
+                five=five,
+            )
+        except KeyError as error:
+            raise LabelError(f"the scheme refers to {error}, which is not in its points") from None
+        except (TypeError, ValueError, AttributeError):
+            raise LabelError(
+                'in a scheme, "mirror" and "edges" are lists of pairs of point names, '
+                'and "groups" maps a name to a list of them'
+            ) from None
+
+    def to_dict(self) -> dict[str, Any]:
+        def names(indices: tuple[int, ...]) -> list[str]:
+            return [self.points[i] for i in indices]
+
+        data: dict[str, Any] = {"name": self.name, "points": list(self.points)}
+        if self.mirror is not None:
+            data["mirror"] = [names((a, b)) for a, b in enumerate(self.mirror) if a < b]
+        if self.groups:
+            data["groups"] = {key: names(group) for key, group in self.groups.items()}
+        if self.edges:
+            data["edges"] = list(map(names, self.edges))
+        if self.five:
+            data["five"] = list(map(names, self.five))
+        return data
+
+
+NO_POINTS = Scheme("none", ())
+
+
+@cache
+def shipped_names() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in _FOLDER.glob("*.json")))
+
+
+@cache
+def _shipped(name: str) -> Scheme:
+    return Scheme.from_dict(json.loads((_FOLDER / f"{name}.json").read_bytes()), name)

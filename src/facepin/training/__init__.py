@@ -1,0 +1,1 @@
+"""Networks, augmentation, the one training loop, and export. Needs the `train` extra."""
