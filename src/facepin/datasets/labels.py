@@ -1,10 +1,15 @@
 """Labels in memory, whatever file they came from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from facepin.geometry import Floats
+import numpy as np
+from PIL import ExifTags
+
+from facepin.geometry import Floats, extents
+from facepin.media.images import open_image
 from facepin.schemes import Scheme
 
 
@@ -24,6 +29,17 @@ class LabelledFace:
     def ignored(self) -> bool:
         return self.sets == ()
 
+    @property
+    def has_points(self) -> bool:
+        return self.landmarks is not None and not np.isnan(self.landmarks).all()
+
+    @property
+    def bounds(self) -> Floats | None:
+        """The box, or else the points' extent."""
+        if self.box is None and self.landmarks is not None and self.has_points:
+            return extents(self.landmarks)
+        return self.box
+
 
 @dataclass
 class LabelledImage:
@@ -31,9 +47,40 @@ class LabelledImage:
     """Where the picture is, from the working folder."""
     faces: list[LabelledFace] = field(default_factory=list)
     extra: dict[str, Any] = field(default_factory=dict)
+    labelled: bool = True
+    """False if it is only listed, so that having no `faces` does not mean that it shows none."""
+
+    def size(self) -> tuple[int, int]:
+        """Width and height as recorded, or else from the picture's header."""
+        width, height = self.extra.get("width"), self.extra.get("height")
+        if isinstance(width, int) and isinstance(height, int) and min(width, height) > 0:
+            return width, height
+        with open_image(self.path) as opened:
+            sideways = opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            return (opened.height, opened.width) if sideways else opened.size
 
 
 @dataclass
 class Labels:
     images: list[LabelledImage]
     scheme: Scheme
+
+    def faces(self) -> Iterator[LabelledFace]:
+        return (face for image in self.images for face in image.faces)
+
+    def confirmed(self) -> "Labels":
+        """The pictures that someone vouches for, with any model-labelled face in them ignored.
+
+        Among a model's output, a picture without faces counts only once it is confirmed.
+        """
+        from_model = any(face.model_labelled for face in self.faces())
+        images = []
+        for image in self.images:
+            if image.faces:
+                kept = not all(face.model_labelled for face in image.faces)
+            else:
+                kept = image.labelled and image.extra.get("confirmed", not from_model)
+            if kept:
+                faces = [replace(f, sets=()) if f.model_labelled else f for f in image.faces]
+                images.append(replace(image, faces=faces))
+        return Labels(images, self.scheme)

@@ -1,0 +1,85 @@
+"""facepin's own format: one JSON object a line, one line a picture."""
+
+import json
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
+from facepin.datasets.text import PointCount, as_box, as_points, at, lines, rounded
+from facepin.schemes import Scheme
+
+Record = dict[str, Any]
+
+
+def read(path: Path, scheme: Scheme | None) -> Labels:
+    images, points = [], PointCount()
+    for number, line in lines(path):
+        with at(path, number):
+            images.append(image_from(json.loads(line)))
+            for face in images[-1].faces:
+                points.check(face.landmarks)
+    return Labels(images, Scheme.numbered(points.count))
+
+
+def text(labels: Labels) -> Iterator[str]:
+    return (line_of(image) for image in labels.images)
+
+
+def image_from(record: Any) -> LabelledImage:
+    """Takes `record` apart; what is left of it is the image's `extra`."""
+    if not isinstance(record, dict) or not isinstance(record.get("image"), str):
+        raise ValueError('expected an object such as {"image": "a.jpg", "faces": []}')
+    path, faces = Path(record.pop("image").replace("\\", "/")), record.pop("faces", None)
+    if faces is None or (not faces and "error" in record):
+        return LabelledImage(path, [], record, labelled=False)
+    if not isinstance(faces, list):
+        raise ValueError(f'"faces" must be a list, got {faces!r:.80}')
+    return LabelledImage(path, list(map(face_from, faces)), record)
+
+
+def face_from(record: Any) -> LabelledFace:
+    if not isinstance(record, dict):
+        raise ValueError(f'expected a face with a "box" or "landmarks", got {record!r:.80}')
+    box, points = record.pop("box", None), record.pop("landmarks", None)
+    if box is None and not points:
+        raise ValueError('a face needs a "box" or "landmarks"')
+    sets = record.pop("sets", None)
+    if not (sets is None or (isinstance(sets, list) and all(isinstance(s, str) for s in sets))):
+        raise ValueError(f'"sets" must be a list of names, got {sets!r:.80}')
+    if not isinstance(record.get("score", 0), int | float):
+        raise ValueError(f'"score" must be a number, got {record["score"]!r:.80}')
+    covered = record.get("occluded", [])
+    if not (isinstance(covered, list) and all(isinstance(index, int) for index in covered)):
+        raise ValueError(f'"occluded" must be a list of point numbers, got {covered!r:.80}')
+    model_labelled = record.pop("model_labelled", "score" in record)
+    if not isinstance(model_labelled, bool):
+        raise ValueError(f'"model_labelled" must be true or false, got {model_labelled!r:.80}')
+    return LabelledFace(
+        None if box is None else as_box(box),
+        as_points(points) if points else None,
+        None if sets is None else tuple(sets),
+        model_labelled,
+        record,
+    )
+
+
+def line_of(image: LabelledImage) -> str:
+    record = {"image": image.path.as_posix(), **image.extra}
+    if image.labelled or "error" in record:
+        record["faces"] = list(map(record_of, image.faces))
+    return json.dumps(record, separators=(",", ":")) + "\n"
+
+
+def record_of(face: LabelledFace) -> Record:
+    record: Record = {}
+    if face.box is not None:
+        record["box"] = rounded(face.box)
+    if face.landmarks is not None:
+        record["landmarks"] = [None if math.isnan(p[0]) else p for p in rounded(face.landmarks)]
+    if face.sets is not None:
+        record["sets"] = list(face.sets)
+    if face.model_labelled or "score" in face.extra:
+        record["model_labelled"] = face.model_labelled
+    return record | face.extra

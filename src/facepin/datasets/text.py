@@ -1,0 +1,106 @@
+"""What the text formats share: lines, numbers, and faults that name their place."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facepin.errors import ImageError, LabelError
+from facepin.geometry import Floats
+
+DIGITS = 3  # of a pixel; float32 holds no more in a large photo
+MISSING = (math.nan, math.nan)
+MAX_POINTS = 10_000
+_FARTHEST = 1e7
+
+
+@contextmanager
+def at(path: Path, line: int | None = None) -> Iterator[None]:
+    """Report a fault inside the block as one of this file and line."""
+    place = f"{path}, line {line}" if line else str(path)
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise LabelError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+    except json.JSONDecodeError as error:
+        place = f"{path}, line {line or error.lineno}"
+        raise LabelError(f"{place}: not valid JSON: {error.msg} at column {error.colno}") from None
+    except KeyError as error:
+        raise LabelError(f"{place}: {error} is missing") from None
+    except OSError as error:
+        raise LabelError(f"{place}: {error.strerror}") from None
+    except (ValueError, TypeError, OverflowError, RecursionError, ImageError) as error:
+        raise LabelError(f"{place}: {error}") from None
+
+
+def read_text(path: Path) -> str:
+    with at(path):
+        return path.read_text(encoding="utf-8-sig")
+
+
+def lines(path: Path) -> list[tuple[int, str]]:
+    """The lines that are not blank, stripped, each with its number."""
+    stripped = map(str.strip, read_text(path).split("\n"))
+    return [(number, line) for number, line in enumerate(stripped, 1) if line]
+
+
+def numbers(words: Iterable[str]) -> list[float]:
+    values = []
+    for word in words:
+        try:
+            values.append(float(word))
+        except ValueError:
+            raise ValueError(f"expected a number such as 12.5, got {word[:40]!r}") from None
+    return values
+
+
+def as_box(values: Any) -> Floats:
+    try:
+        x0, y0, x1, y1 = values
+        sound = -_FARTHEST < x0 <= x1 < _FARTHEST and -_FARTHEST < y0 <= y1 < _FARTHEST
+    except (TypeError, ValueError):
+        sound = False
+    if not sound:
+        raise ValueError(
+            f"expected a box x0, y0, x1, y1 with x0 <= x1, y0 <= y1; got {values!r:.80}"
+        )
+    return np.array(values, np.float32)
+
+
+def as_points(values: Any) -> Floats:
+    """(K, 2) from pairs, of which some may be None or NaN."""
+    try:
+        points = np.array([MISSING if pair is None else pair for pair in values], np.float64)
+        sound = points.ndim == 2 and points.shape[1] == 2
+    except (TypeError, ValueError):
+        sound = False
+    if not sound:
+        raise ValueError(f"expected points as [x, y] or null, got {values!r:.80}")
+    if not abs(points).max() < _FARTHEST:
+        if (abs(points) >= _FARTHEST).any():
+            raise ValueError(f"a point lies at {np.nanmax(abs(points)):g}, outside any picture")
+        points[np.isnan(points).any(axis=1)] = np.nan
+    return points.astype(np.float32)
+
+
+def rounded(values: Any, digits: int = DIGITS) -> Any:
+    """Nested lists of floats that print short."""
+    return np.asarray(values, np.float64).round(digits).tolist()
+
+
+class PointCount:
+    """Holds every face of a set to the first one's number of points."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def check(self, points: Floats | None) -> None:
+        if points is not None:
+            self.count = self.count or len(points)
+            if len(points) != self.count:
+                raise ValueError(f"{len(points)} points, where earlier faces have {self.count}")
