@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from facepin.errors import FacepinError
 from facepin.geometry import Floats
+from facepin.pose import head_angles
 from facepin.schemes import NO_POINTS, Scheme
 
 
@@ -93,6 +94,18 @@ class Faces:
                 'use the `fast` landmarker, or give the scheme a "five" entry'
             )
         return np.stack([self.landmarks[:, group].mean(axis=1) for group in self.scheme.five], 1)
+
+    @property
+    def pose(self) -> Floats:
+        """(N, 3): yaw, pitch and roll in degrees, all 0 for a face that looks at the camera.
+
+        Yaw is positive towards the picture's right, pitch upwards, and roll clockwise.
+        """
+        if not len(self):
+            return np.empty((0, 3), np.float32)
+        if self.scheme.points == Scheme.load("ibug68").points:
+            return head_angles(self.landmarks, "ibug68")
+        return head_angles(self.five_points, "five")
 
     def to_records(self) -> list[dict[str, Any]]:
         """The "faces" of a JSON line."""

@@ -1,0 +1,101 @@
+"""Upright square crops of faces, in the geometries that other models expect."""
+
+from numbers import Integral, Real
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from facepin.errors import FacepinError
+from facepin.faces import Faces
+from facepin.geometry import Frames, Pixels, to_complex
+from facepin.media.images import ImageLike, load
+
+Template = Literal["arcface", "ffhq", "plain"]
+SIZES = {"arcface": 112, "ffhq": 1024, "plain": 256}
+MARGIN = 0.25
+LARGEST_SIZE, LARGEST_MARGIN = 4096, 10
+
+# Eyes, nose tip and mouth corners in ArcFace's crop of 112 pixels.
+_ARCFACE = np.array(
+    [
+        [38.2946, 51.6963],
+        [73.5318, 51.5014],
+        [56.0252, 71.7366],
+        [41.5493, 92.3655],
+        [70.7299, 92.2041],
+    ]
+)
+
+
+def align(
+    image: ImageLike,
+    faces: Faces,
+    template: Template = "arcface",
+    size: int | None = None,
+    margin: float = MARGIN,
+    *,
+    bgr: bool = False,
+) -> Pixels:
+    """(N, size, size, 3) crops, black past the picture's edge; RGB, or BGR with `bgr`.
+
+    Args:
+        template: "arcface", "ffhq", or "plain" for the face's box with the eyes level.
+        size: the side in pixels; by default 112, 1024 and 256.
+        margin: for "plain", the room on each side as a share of the box.
+    """
+    transforms = crop_transforms(faces, template, size, margin)
+    side = int(size or SIZES[template])
+    picture = load(image, bgr=bgr)
+    centres = to_complex(transforms.apply([[(side - 1) / 2] * 2]))[:, 0]
+    squares = Frames(centres, transforms.axes * side)
+    crops = np.empty((len(faces), side, side, 3), np.uint8)
+    for i, crop in enumerate(crops):
+        if transforms.sizes[i] > 1:  # four samples a pixel keep fine patterns from aliasing
+            cv2.resize(picture.crops(squares[[i]], 2 * side)[0], (side, side), crop)
+        else:
+            crop[:] = picture.crops(squares[[i]], side)[0]
+        if bgr:
+            cv2.cvtColor(crop, cv2.COLOR_RGB2BGR, crop)
+    return crops
+
+
+def crop_transforms(
+    faces: Faces, template: Template = "arcface", size: int | None = None, margin: float = MARGIN
+) -> Frames:
+    """From the pixels of each crop that `align` makes to the picture's.
+
+    `.apply(points)` maps points back to the picture, and `.inverse().apply(points)` into the crop.
+    """
+    side = checked_size(template, size, margin)
+    if not len(faces):
+        return Frames(np.empty(0, np.complex64), np.empty(0, np.complex64))
+    points = faces.five_points
+    right_eye, left_eye, _, right_corner, left_corner = to_complex(points).T
+    eyes, across = (right_eye + left_eye) / 2, left_eye - right_eye
+    if not (np.isfinite(points).all() and across.all()):
+        raise FacepinError("aligning needs every face's nose, mouth and two separate eyes")
+    if template == "arcface":
+        target = _ARCFACE[None] * side / SIZES["arcface"]
+        return Frames.join([Frames.fit(five, target) for five in points]).inverse()
+    if template == "ffhq":
+        down = (right_corner + left_corner) / 2 - eyes
+        centres, rightward = eyes + 0.1 * down, across - 1j * down
+        spans = np.maximum(4 * abs(across), 3.6 * abs(down))
+    else:
+        low, high = faces.boxes[:, :2], faces.boxes[:, 2:]
+        centres, rightward = to_complex((low + high) / 2), across
+        spans = (high - low).max(axis=1) * (1 + 2 * margin)
+    steps = rightward / abs(rightward) * spans / side
+    return Frames(centres - steps * ((1 + 1j) * (side - 1) / 2), steps)
+
+
+def checked_size(template: str, size: int | None, margin: float) -> int:
+    """The crops' side, if these settings are sound."""
+    if template not in SIZES:
+        raise FacepinError(f"template must be one of {', '.join(SIZES)}; got {template!r}")
+    if size is not None and not (isinstance(size, Integral) and 1 <= size <= LARGEST_SIZE):
+        raise FacepinError(f"size must be a whole number from 1 to {LARGEST_SIZE}; got {size!r}")
+    if not (isinstance(margin, Real) and 0 <= margin <= LARGEST_MARGIN):
+        raise FacepinError(f"margin must be from 0 to {LARGEST_MARGIN}; got {margin!r}")
+    return int(size or SIZES[template])

@@ -1,0 +1,61 @@
+"""Noticing where one shot ends and the next begins."""
+
+from enum import Enum, auto
+from itertools import product
+from typing import Any
+
+import cv2
+import numpy as np
+
+from facepin.geometry import Pixels
+
+_WIDTH, _HEIGHT = 48, 36  # samples a frame
+_BLOCK, _REACH = 12, 12  # in samples
+# In grey levels.
+_LEAST_JOLT = 3.0
+_UNMATCHED = 20.0
+
+_JOLT_RATIO = 1.5  # against the usual change, which noise and steady motion set
+_UNMATCHED_SHARE = 0.5
+
+
+class Change(Enum):
+    STEADY = auto()
+    JOLT = auto()
+    """Much more changed than usual, but the scene is the same."""
+    CUT = auto()
+
+
+class CutDetector:
+    """Most frames cost one sparse comparison; only a jolt is searched for motion to explain it."""
+
+    def __init__(self) -> None:
+        self._shape: tuple[int, ...] = ()
+        self._samples: Any = None
+        self._usual = 0.0
+
+    def compare(self, pixels: Pixels) -> Change:
+        """How this frame differs from the one before. The first is a cut."""
+        before, shape = self._samples, self._shape
+        self._samples = cv2.resize(pixels, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_NEAREST)
+        self._shape = pixels.shape
+        if shape != pixels.shape:
+            return Change.CUT
+        change = cv2.norm(before, self._samples, cv2.NORM_L1) / before.size
+        jolt = change > _JOLT_RATIO * self._usual + _LEAST_JOLT
+        if jolt and _unmatched_share(before, self._samples) >= _UNMATCHED_SHARE:
+            return Change.CUT
+        self._usual += 0.2 * (change - self._usual)
+        return Change.JOLT if jolt else Change.STEADY
+
+
+def _unmatched_share(before: Pixels, after: Pixels) -> float:
+    """The share of the blocks in `after` that look like nothing near them in `before`."""
+    old, new = (cv2.blur(samples, (3, 3)) for samples in (before, after))
+    errors = []
+    for y, x in product(range(0, _HEIGHT, _BLOCK), range(0, _WIDTH, _BLOCK)):
+        block = new[y : y + _BLOCK, x : x + _BLOCK]
+        near = old[max(0, y - _REACH) :, max(0, x - _REACH) :]
+        near = near[: min(y, _REACH) + _BLOCK + _REACH, : min(x, _REACH) + _BLOCK + _REACH]
+        errors.append(cv2.matchTemplate(near, block, cv2.TM_SQDIFF).min() / block.size)
+    return float(np.mean(np.array(errors) > _UNMATCHED**2))

@@ -1,0 +1,36 @@
+"""Telling videos from pictures, without loading the video library."""
+
+import re
+from pathlib import Path
+
+from facepin.files import StrPath
+
+SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mpg", ".mpeg"}
+    | {".ts", ".mts", ".m2ts", ".flv", ".wmv"}
+)
+
+# HEIF and AVIF pictures start as MP4 does, so pictures are looked for first.
+_PICTURE = re.compile(
+    rb"\xff\xd8|\x89PNG|GIF8|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(hei|hev|mif|msf|avi)", re.DOTALL
+)
+_VIDEO = re.compile(
+    rb"....(ftyp|moov|mdat)|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01\xba|FLV\x01|0&\xb2u|(G.{187}){4}",
+    re.DOTALL,
+)
+
+
+def is_video(path: StrPath) -> bool:
+    """Judge by the first bytes, and by the name where they do not tell."""
+    path = Path(path)
+    try:
+        if path.is_file():  # reading from a pipe would use its bytes up
+            with path.open("rb") as file:
+                start = file.read(1024)
+            if _PICTURE.match(start):
+                return False
+            if _VIDEO.match(start):
+                return True
+    except OSError:
+        pass  # whoever opens it next reports why
+    return path.suffix.lower() in SUFFIXES
