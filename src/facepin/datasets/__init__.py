@@ -1,6 +1,17 @@
 """Label formats."""
 
 from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
-from facepin.datasets.reading import read
+from facepin.datasets.naming import scheme_file
+from facepin.datasets.reading import NATIVE, locate, read
+from facepin.datasets.writing import write
 
-__all__ = ["LabelledFace", "LabelledImage", "Labels", "read"]
+__all__ = [
+    "NATIVE",
+    "LabelledFace",
+    "LabelledImage",
+    "Labels",
+    "locate",
+    "read",
+    "scheme_file",
+    "write",
+]

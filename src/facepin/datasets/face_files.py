@@ -46,6 +46,7 @@ def files(labels: Labels, suffix: str, names: list[Path]) -> Iterator[tuple[Path
         further = (name.with_name(f"{name.stem}_{number}{suffix}") for number in count(1))
         free = (file for file in further if file not in taken)
         for index, face in enumerate(image.faces):
+            assert face.landmarks is not None
             file = next(free) if index else name.with_suffix(suffix)
             yield file, FORMATS[suffix].text(face.landmarks, image, labels.scheme)
 

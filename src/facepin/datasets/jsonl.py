@@ -29,14 +29,14 @@ def text(labels: Labels) -> Iterator[str]:
 
 def image_from(record: Any) -> LabelledImage:
     """Takes `record` apart; what is left of it is the image's `extra`."""
-    if not isinstance(record, dict) or not isinstance(record.get("image"), str):
+    if not isinstance(record, dict) or "image" not in record:
         raise ValueError('expected an object such as {"image": "a.jpg", "faces": []}')
-    path, faces = Path(record.pop("image").replace("\\", "/")), record.pop("faces", None)
-    if faces is None or (not faces and "error" in record):
-        return LabelledImage(path, [], record, labelled=False)
-    if not isinstance(faces, list):
+    image, faces = LabelledImage.named(record.pop("image"), record), record.pop("faces", None)
+    if not isinstance(faces, list | None):
         raise ValueError(f'"faces" must be a list, got {faces!r:.80}')
-    return LabelledImage(path, list(map(face_from, faces)), record)
+    image.faces = list(map(face_from, faces or ()))
+    image.labelled = bool(faces) or (faces is not None and "error" not in record)
+    return image
 
 
 def face_from(record: Any) -> LabelledFace:
@@ -45,6 +45,8 @@ def face_from(record: Any) -> LabelledFace:
     box, points = record.pop("box", None), record.pop("landmarks", None)
     if box is None and not points:
         raise ValueError('a face needs a "box" or "landmarks"')
+    if not isinstance(points, list | None):
+        raise ValueError(f'"landmarks" must be a list of [x, y], got {points!r:.80}')
     sets = record.pop("sets", None)
     if not (sets is None or (isinstance(sets, list) and all(isinstance(s, str) for s in sets))):
         raise ValueError(f'"sets" must be a list of names, got {sets!r:.80}')
@@ -53,11 +55,13 @@ def face_from(record: Any) -> LabelledFace:
     covered = record.get("occluded", [])
     if not (isinstance(covered, list) and all(isinstance(index, int) for index in covered)):
         raise ValueError(f'"occluded" must be a list of point numbers, got {covered!r:.80}')
+    if any(not 0 <= index < len(points or ()) for index in covered):
+        raise ValueError(f'"occluded" names a point that the face lacks: {covered!r:.80}')
     model_labelled = record.pop("model_labelled", "score" in record)
     if not isinstance(model_labelled, bool):
         raise ValueError(f'"model_labelled" must be true or false, got {model_labelled!r:.80}')
     return LabelledFace(
-        None if box is None else as_box(box),
+        None if box is None else as_box(box, any_order=sets is not None),
         as_points(points) if points else None,
         None if sets is None else tuple(sets),
         model_labelled,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from PIL import ExifTags
@@ -49,6 +49,13 @@ class LabelledImage:
     extra: dict[str, Any] = field(default_factory=dict)
     labelled: bool = True
     """False if it is only listed, so that having no `faces` does not mean that it shows none."""
+
+    @classmethod
+    def named(cls, name: object, extra: dict[str, Any]) -> Self:
+        """From a name in a labels file, which may have been written on Windows."""
+        if not isinstance(name, str) or not name or "\0" in name:
+            raise ValueError(f"expected a picture's name, got {name!r:.80}")
+        return cls(Path(name.replace("\\", "/")), [], extra)
 
     def size(self) -> tuple[int, int]:
         """Width and height as recorded, or else from the picture's header."""

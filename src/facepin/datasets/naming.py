@@ -2,16 +2,19 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from facepin.datasets.labels import Labels
+from facepin.datasets.labels import LabelledFace, Labels
+from facepin.datasets.text import MAX_POINTS
 from facepin.errors import LabelError
 from facepin.files import atomic
 from facepin.geometry import to_complex
-from facepin.schemes import Scheme, shipped_names
+from facepin.schemes import Scheme
 
 _KNOWN_BY_COUNT = {68: "ibug68", 58: "imm58", 5: "five"}
+_BY_POINT = ("occluded", "confidence", "hidden")  # keys of a face that go by point number
 
 
 def scheme_file(path: Path) -> Path:
@@ -38,23 +41,53 @@ def is_numbered(scheme: Scheme) -> bool:
     return scheme.points == Scheme.numbered(len(scheme)).points
 
 
-def settled(labels: Labels, wanted: Scheme | None, path: Path) -> Labels:
+def arranged(
+    parts: list[tuple[LabelledFace, dict[str, Any]]], names: list[str], wanted: Scheme | None
+) -> Scheme:
+    """Give each face its points from a mapping by name, in the order of `names` or by number."""
+    if not names:
+        return Scheme.numbered(0)
+    scheme = Scheme("custom", tuple(names))
+    places = {name: i for i, name in enumerate(names)}
+    named = wanted is not None and set(names) <= set(wanted.points)
+    if not named and all(name.isdecimal() for name in names):
+        places = {name: int(name) for name in names}
+        lowest, highest = min(places.values()), max(places.values())
+        if len(set(places.values())) < len(names):
+            raise ValueError("two points have the same number, such as 1 and 01")
+        if highest >= MAX_POINTS:
+            raise ValueError(f"point number {highest} is over the limit of {MAX_POINTS:,}")
+        if lowest == 1 and highest in ([len(wanted)] if wanted else _KNOWN_BY_COUNT):
+            places = {name: place - 1 for name, place in places.items()}
+        scheme = Scheme.numbered(max(max(places.values()) + 1, len(wanted or ())))
+    elif wanted is not None and named:
+        scheme, places = wanted, {name: i for i, name in enumerate(wanted.points)}
+    for face, points in parts:
+        if points:
+            face.landmarks = np.full((len(scheme), 2), np.nan, np.float32)
+            face.landmarks[[places[name] for name in points]] = list(points.values())
+    return scheme
+
+
+def settled(labels: Labels, wanted: Scheme | None, path: Path, origin: str = "") -> Labels:
     """`labels` in the scheme `wanted`, or else in the best that can be told from them."""
     own = labels.scheme
     if wanted is None:
         wanted = _recognised(labels)
-    if len(own) and not is_numbered(own) and set(own.points) <= set(wanted.points):
-        _reorder(labels, [wanted.points.index(name) for name in own.points], len(wanted))
+    shared = len(set(own.points) & set(wanted.points))
+    if shared and not is_numbered(own) and shared in (len(own), len(wanted)):
+        _rearrange(labels, wanted)
     elif len(own) not in (0, len(wanted)):
         raise LabelError(
-            f"{path} has {len(own)} points a face, but the scheme {wanted.name!r} has {len(wanted)}"
+            f"{path} has {len(own)} points a face, "
+            f"but the scheme {wanted.name!r}{origin} has {len(wanted)}"
         )
     return Labels(labels.images, wanted)
 
 
 def _recognised(labels: Labels) -> Scheme:
     own, name = labels.scheme, _KNOWN_BY_COUNT.get(len(labels.scheme))
-    if name not in shipped_names():
+    if name is None:
         return own
     shipped = Scheme.load(name)
     if not is_numbered(own):
@@ -65,7 +98,7 @@ def _recognised(labels: Labels) -> Scheme:
 
 
 def _like_five(labels: Labels) -> bool:
-    """Other schemes have five points too, dlib's for one, and a wrong mirror map spoils training."""
+    """Other schemes have five points, dlib's for one, and a wrong mirror map spoils training."""
     faces = [face.landmarks for face in labels.faces() if face.landmarks is not None][:500]
     points = to_complex(np.reshape(faces, (-1, 5, 2)))
     right_eye, left_eye, _, right_corner, left_corner = points[np.isfinite(points).all(axis=1)].T
@@ -76,13 +109,18 @@ def _like_five(labels: Labels) -> bool:
     return 2 * int(fitting.sum()) >= len(fitting)
 
 
-def _reorder(labels: Labels, places: list[int], count: int) -> None:
-    if places == list(range(count)):
+def _rearrange(labels: Labels, wanted: Scheme) -> None:
+    """By name: points that `wanted` adds are missing, and those that it lacks are dropped."""
+    if labels.scheme.points == wanted.points:
         return
+    old = {name: i for i, name in enumerate(labels.scheme.points)}
+    moves = {old[name]: i for i, name in enumerate(wanted.points) if name in old}
     for face in labels.faces():
         if face.landmarks is not None:
-            points = np.full((count, 2), np.nan, np.float32)
-            points[places] = face.landmarks
+            points = np.full((len(wanted), 2), np.nan, np.float32)
+            points[list(moves.values())] = face.landmarks[list(moves)]
             face.landmarks = points
-            if "occluded" in face.extra:
-                face.extra["occluded"] = sorted(places[i] for i in face.extra["occluded"])
+        covered = face.extra.get("occluded", ())
+        face.extra = {key: value for key, value in face.extra.items() if key not in _BY_POINT}
+        if covered:
+            face.extra["occluded"] = [moves[i] for i in covered if i in moves]

@@ -1,5 +1,6 @@
 """What the text formats share: lines, numbers, and faults that name their place."""
 
+import csv
 import json
 import math
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from facepin.datasets.labels import LabelledFace
 from facepin.errors import ImageError, LabelError
 from facepin.geometry import Floats
 
@@ -34,7 +36,7 @@ def at(path: Path, line: int | None = None) -> Iterator[None]:
         raise LabelError(f"{place}: {error} is missing") from None
     except OSError as error:
         raise LabelError(f"{place}: {error.strerror}") from None
-    except (ValueError, TypeError, OverflowError, RecursionError, ImageError) as error:
+    except (ValueError, TypeError, OverflowError, RecursionError, csv.Error, ImageError) as error:
         raise LabelError(f"{place}: {error}") from None
 
 
@@ -59,16 +61,17 @@ def numbers(words: Iterable[str]) -> list[float]:
     return values
 
 
-def as_box(values: Any) -> Floats:
+def as_box(values: Any, *, any_order: bool = False) -> Floats:
+    """`any_order` is for public benchmarks, which must be scored as they are, slips and all."""
     try:
         x0, y0, x1, y1 = values
-        sound = -_FARTHEST < x0 <= x1 < _FARTHEST and -_FARTHEST < y0 <= y1 < _FARTHEST
+        sound = abs(x0) + abs(y0) + abs(x1) + abs(y1) < _FARTHEST
     except (TypeError, ValueError):
         sound = False
     if not sound:
-        raise ValueError(
-            f"expected a box x0, y0, x1, y1 with x0 <= x1, y0 <= y1; got {values!r:.80}"
-        )
+        raise ValueError(f"expected a box as four numbers, got {values!r:.80}")
+    if not any_order and (x1 < x0 or y1 < y0):
+        raise ValueError(f"the box {values} ends before it starts: expected x0, y0, x1, y1")
     return np.array(values, np.float32)
 
 
@@ -86,6 +89,26 @@ def as_points(values: Any) -> Floats:
             raise ValueError(f"a point lies at {np.nanmax(abs(points)):g}, outside any picture")
         points[np.isnan(points).any(axis=1)] = np.nan
     return points.astype(np.float32)
+
+
+def flagged_face(box: Floats | None, triples: Any) -> LabelledFace:
+    """From x, y, visibility triples, as COCO and YOLO have: 0 missing, 1 covered, 2 visible."""
+    rows = np.array(triples, np.float64).reshape(-1, 3)
+    rows[rows[:, 2] <= 0] = np.nan
+    face = LabelledFace(box, as_points(rows[:, :2]) if len(rows) else None)
+    if covered := np.flatnonzero(rows[:, 2] == 1).tolist():
+        face.extra["occluded"] = covered
+    return face
+
+
+def flagged_points(face: LabelledFace, count: int) -> list[tuple[float, float, int]]:
+    """The reverse of `flagged_face`."""
+    points = [MISSING] * count if face.landmarks is None else rounded(face.landmarks)
+    covered = set(face.extra.get("occluded", ()))
+    return [
+        (0, 0, 0) if math.isnan(x) else (x, y, 1 if i in covered else 2)
+        for i, (x, y) in enumerate(points)
+    ]
 
 
 def rounded(values: Any, digits: int = DIGITS) -> Any:

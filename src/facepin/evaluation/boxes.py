@@ -41,11 +41,11 @@ class BoxScore:
 
     @property
     def precision(self) -> NDArray[np.float64]:
-        return self.right.cumsum() / np.arange(1.0, len(self.right) + 1)
+        return np.cumsum(self.right, dtype=np.float64) / np.arange(1.0, len(self.right) + 1)
 
     @property
     def recall(self) -> NDArray[np.float64]:
-        return self.right.cumsum() / np.float64(max(self.faces, 1))
+        return np.cumsum(self.right, dtype=np.float64) / max(self.faces, 1)
 
     @property
     def ap(self) -> float:

@@ -1,0 +1,172 @@
+"""CSV: one row a face, with columns found by their headings."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
+from facepin.datasets.naming import arranged
+from facepin.datasets.spreadsheet import as_text, from_text, number_reader
+from facepin.datasets.text import as_box, as_points, at, flagged_points, read_text, rounded
+from facepin.errors import LabelError
+from facepin.schemes import Scheme
+
+_IMAGE = ("image", "filename", "file", "path", "imagename", "imagepath", "imageid", "photo")
+_CORNERS = (
+    ("xmin", "ymin", "xmax", "ymax"),
+    ("left", "top", "right", "bottom"),
+    ("x0", "y0", "x1", "y1"),
+)
+_AXIS_LAST = re.compile(r"(?P<name>.+?)(?:[ _.\-]|(?<=\d))(?P<axis>[xy])", re.I | re.S)
+_AXIS_FIRST = re.compile(r"(?P<axis>[xy])(?:[ _.\-]|(?=\d))(?P<name>.+)", re.I | re.S)
+_NUMBERED = re.compile(r"(?:p|pt|part|point|lm|landmark|kp|keypoint)[ _.\-]?(\d+)", re.I)
+_MARKS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+_MOST_TITLE_ROWS = 50
+
+
+class _Columns(NamedTuple):
+    image: int
+    box: list[int]
+    points: dict[str, list[int]]
+    others: dict[str, int]
+
+    @property
+    def numeric(self) -> list[int]:
+        return [*self.box, *(column for pair in self.points.values() for column in pair)]
+
+
+def read(path: Path, scheme: Scheme | None) -> Labels:
+    source = read_text(path)
+    delimiter, first = _find_header(path, source)
+    reader = csv.reader(io.StringIO(source), delimiter=delimiter, skipinitialspace=True)
+    with at(path):
+        (number, header), *rows = [(reader.line_num, row) for row in islice(reader, first, None)]
+    with at(path, number):
+        columns = _columns(header, scheme)
+    rows = [(n, row) for n, row in rows if any(map(str.strip, row)) and row != header]
+    numeric = columns.numeric
+    to_number = number_reader((r[i] for _, r in rows for i in numeric if i < len(r)), delimiter)
+    last = max(columns.image, *numeric)
+    images: dict[str, LabelledImage] = {}
+    parts = []
+    for number, row in rows:
+        with at(path, number):
+            if not last < len(row) <= len(header):
+                raise ValueError(f"{len(row)} cells, where the headings have {len(header)}")
+            name = from_text(row[columns.image].strip())
+            if name not in images:
+                images[name] = LabelledImage.named(name, {})
+            face = _face(row + [""] * (len(header) - len(row)), columns, to_number)
+            if face.bounds is not None:
+                images[name].faces.append(face)
+            if face.landmarks is not None:
+                parts.append((face, dict(zip(columns.points, face.landmarks, strict=True))))
+    with at(path):
+        return Labels(list(images.values()), arranged(parts, list(columns.points), scheme))
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
+def _find_header(path: Path, source: str) -> tuple[str, int]:
+    """The delimiter, and how many rows come before the headings."""
+    for delimiter in ",;\t|":
+        reader = csv.reader(io.StringIO(source), delimiter=delimiter, skipinitialspace=True)
+        with at(path):
+            for index, row in enumerate(islice(reader, _MOST_TITLE_ROWS)):
+                if sum(map(bool, row)) > 2 and any(_key(cell) in _IMAGE for cell in row):
+                    return delimiter, index
+    raise LabelError(
+        f"{path}, line 1: expected headings such as image, x0, y0, x1, y1, nose_x, nose_y"
+    )
+
+
+def _columns(header: list[str], scheme: Scheme | None) -> _Columns:
+    keys = {_key(heading): i for i, heading in enumerate(header)}
+    image = next(keys[key] for key in _IMAGE if key in keys)
+    box = next(([keys[k] for k in names] for names in _CORNERS if set(names) <= set(keys)), [])
+    if "x2" in keys and box and box[0] == keys.get("x0"):
+        box = []  # x0, y0, x1, y1, x2, ... are points
+    axes: dict[str, dict[str, int]] = {}
+    for i, heading in enumerate(from_text(cell.strip()) for cell in header):
+        match = _AXIS_LAST.fullmatch(heading) or _AXIS_FIRST.fullmatch(heading)
+        if not match or i in box:
+            continue
+        if axes.setdefault(match["name"], {}).setdefault(match["axis"].lower(), i) != i:
+            raise ValueError(f"the column {heading!r} is there twice")
+    if lone := [name for name, pair in axes.items() if len(pair) < 2]:
+        raise ValueError(f"the point {lone[0]!r} needs both an x and a y column")
+    points = {name: [pair["x"], pair["y"]] for name, pair in axes.items()}
+    if not box and list(points) == ["1", "2"] and not (scheme and len(scheme) == 2):
+        raise ValueError("x1, y1, x2, y2 may be a box or two points: call a box's x0, y0, x1, y1")
+    if not (box or points):
+        raise ValueError("expected columns for a box (x0, y0, x1, y1) or points (nose_x, nose_y)")
+    numbers = [match[1] for name in points if (match := _NUMBERED.fullmatch(name))]
+    if len(set(numbers)) == len(points) and not (scheme and set(points) <= set(scheme.points)):
+        points = dict(zip(numbers, points.values(), strict=True))
+    return _Columns(image, box, points, keys)
+
+
+def _face(row: list[str], columns: _Columns, to_number: Callable[[str], float]) -> LabelledFace:
+    def cell(key: str) -> str:
+        return row[columns.others[key]].strip() if key in columns.others else ""
+
+    def mark(key: str) -> bool:
+        if cell(key).lower() not in _MARKS:
+            raise ValueError(f"expected 0 or 1, got {cell(key)[:40]!r}")
+        return _MARKS[cell(key).lower()]
+
+    face = LabelledFace()
+    box = [to_number(row[i]) for i in columns.box]
+    if not all(map(math.isnan, box)):
+        face.box = as_box(box, any_order=bool(cell("sets")) or mark("ignore"))
+    pairs = [(to_number(row[x]), to_number(row[y])) for x, y in columns.points.values()]
+    for name, (x, y) in zip(columns.points, pairs, strict=True):
+        if math.isnan(x) != math.isnan(y):
+            raise ValueError(f"the point {name!r} has only one of x and y")
+    if not all(math.isnan(x) for x, _ in pairs):
+        face.landmarks = as_points(pairs)
+    if not math.isnan(score := to_number(cell("score"))):
+        face.extra["score"] = score
+    marked = cell("modellabelled")
+    face.model_labelled = mark("modellabelled") if marked else "score" in face.extra
+    face.sets = () if mark("ignore") else tuple(from_text(cell("sets")).split()) or None
+    if cell("occludedpoints"):
+        face.extra["occluded"] = list(map(int, cell("occludedpoints").split()))
+        if not set(face.extra["occluded"]) <= set(range(len(pairs))):
+            raise ValueError("occluded_points names a point that has no column")
+    return face
+
+
+def text(labels: Labels) -> Iterator[str]:
+    """With a byte-order mark, without which Excel misreads names in other scripts."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    points = [as_text(f"{name}_{axis}") for name in labels.scheme.points for axis in "xy"]
+    marks = ["score", "model_labelled", "ignore", "sets", "occluded_points"]
+    header = ["image", *_CORNERS[-1], *points, *marks]
+    writer.writerow(header)
+    for image in labels.images:
+        name = as_text(image.path.as_posix())
+        rows = [_cells(face, len(labels.scheme)) for face in image.faces]
+        writer.writerows([name, *row] for row in rows or [[""] * (len(header) - 1)])
+    yield "\ufeff" + buffer.getvalue()
+
+
+def _cells(face: LabelledFace, count: int) -> list[object]:
+    points = flagged_points(face, count)
+    return [
+        *([""] * 4 if face.box is None else rounded(face.box)),
+        *(value if flag else "" for *point, flag in points for value in point),
+        face.extra.get("score", ""),
+        int(face.model_labelled),
+        int(face.ignored),
+        as_text(" ".join(face.sets or ())),
+        " ".join(map(str, face.extra.get("occluded", ()))),
+    ]

@@ -1,0 +1,183 @@
+"""Scoring found faces against a set of labels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from facepin.datasets import LabelledFace, LabelledImage, Labels
+from facepin.datasets.naming import is_numbered
+from facepin.errors import LabelError
+from facepin.evaluation import boxes, landmarks
+from facepin.evaluation.boxes import BoxScore
+from facepin.evaluation.landmarks import Doubles, LandmarkScore
+from facepin.faces import Faces
+from facepin.geometry import Floats, extents
+from facepin.schemes import Scheme
+
+Norm = Literal["eyes", "size", "box"]
+NORMS = {
+    "eyes": "the distance between the eyes",
+    "size": "the face's size (the square root of the area that its points span)",
+    "box": "the face's box (the square root of its area)",
+}
+EVERY_FACE = "all"  # the subset of faces that name none
+_FEW_POINTS = 5  # fewer may well lie in a line, and span no area
+_ROUNDING = 1.5  # pixels by which a box made from points may differ from their extent
+
+
+class FaceResult(NamedTuple):
+    image: Path
+    label: LabelledFace
+    found: Floats | None
+    """(K, 2): the nearest face's points."""
+    errors: Doubles
+    """(K,)."""
+
+    @property
+    def error(self) -> float:
+        return float(landmarks.mean_known(self.errors))
+
+
+class PictureResult(NamedTuple):
+    image: Path
+    labels: list[LabelledFace]
+    found: Floats
+    """(N, 4), best first."""
+    matches: boxes.Matches
+
+
+@dataclass
+class Evaluation:
+    scheme: Scheme
+    norm: Norm
+    faces: list[FaceResult] = field(default_factory=list)
+    pictures: list[PictureResult] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def landmark_scores(self) -> dict[str, LandmarkScore]:
+        """By subset."""
+        names = sorted({name for face in self.faces for name in subsets(face.label)})
+        return {
+            name: LandmarkScore(
+                np.array([f.errors for f in self.faces if name in subsets(f.label)])
+            )
+            for name in names
+        }
+
+    def box_scores(self) -> dict[str, BoxScore]:
+        """By subset."""
+        names = sorted({n for p in self.pictures for face in p.labels for n in subsets(face)})
+        return {
+            name: boxes.score_boxes(
+                (p.matches, [name in subsets(face) for face in p.labels]) for p in self.pictures
+            )
+            for name in names
+        }
+
+
+def subsets(face: LabelledFace) -> tuple[str, ...]:
+    return (EVERY_FACE,) if face.sets is None else face.sets
+
+
+def evaluate(
+    labels: Labels, found: Iterable[Faces], scheme: Scheme, norm: Norm | None = None
+) -> Evaluation:
+    """Score each image of `labels` against its entry in `found`, whose points follow `scheme`.
+
+    What cannot be scored is refused before `found` is started.
+    """
+    counted = [face for face in labels.faces() if not face.ignored]
+    with_points = [face for face in counted if face.has_points]
+    sources = _sources(labels.scheme, scheme) if with_points else None
+    with_boxes = any(map(_has_own_box, counted))
+    names = scheme if is_numbered(labels.scheme) and sources else labels.scheme
+    result = Evaluation(names, norm or _usual_norm(names, with_points))
+    if with_points and not sources:
+        clash = (
+            f"the labels have {len(labels.scheme)} points ({labels.scheme.name}) and the model "
+            f"{len(scheme)} ({scheme.name}): give a --landmarker that was trained for them"
+        )
+        if not with_boxes:
+            raise LabelError(clash)
+        result.notes.append(f"Points are not scored, because {clash}.")
+    if not (sources or with_boxes):
+        raise LabelError("the labels hold no faces to score against")
+    if result.norm == "eyes" and sources:
+        landmarks.eye_distances(np.zeros((len(names), 2)), names)  # raises if it names no eyes
+    if not with_boxes and any(face.box is not None for face in counted):
+        result.notes.append("Boxes are not scored, because they are only the points' extent.")
+    for image, faces in zip(labels.images, found, strict=True):
+        if with_boxes:
+            result.pictures.append(_picture_result(image, faces))
+        if sources:
+            result.faces += _face_results(image, faces, sources, result)
+    if sources and (unmeasured := len(with_points) - len(result.faces)):
+        result.notes.append(f"Faces left out, since {NORMS[result.norm]} is unknown: {unmeasured}.")
+    return result
+
+
+def _sources(wanted: Scheme, given: Scheme) -> list[tuple[int, ...]] | None:
+    """For each labelled point, the found points whose mean stands for it."""
+    if not is_numbered(wanted) and set(wanted.points) <= set(given.points):
+        return [(given.points.index(name),) for name in wanted.points]
+    if wanted == Scheme.load("five") and given.five:
+        return list(given.five)
+    if len(wanted) == len(given) and (is_numbered(wanted) or is_numbered(given)):
+        return [(i,) for i in range(len(wanted))]
+    return None
+
+
+def _has_own_box(face: LabelledFace) -> bool:
+    if face.box is None or face.landmarks is None or not face.has_points:
+        return face.box is not None
+    return bool(abs(face.box - extents(face.landmarks)).max() > _ROUNDING)
+
+
+def _usual_norm(scheme: Scheme, faces: list[LabelledFace]) -> Norm:
+    if scheme.points == Scheme.load("ibug68").points:
+        return "eyes"
+    sparse = len(scheme) < 20 and all(map(_has_own_box, faces))
+    return "box" if sparse or len(scheme) < _FEW_POINTS else "size"
+
+
+def _picture_result(image: LabelledImage, faces: Faces) -> PictureResult:
+    """A face that has only points may be found, but its box cannot be judged."""
+    labels = [
+        face if _has_own_box(face) else LabelledFace(face.bounds, sets=())
+        for face in image.faces
+        if face.bounds is not None
+    ]
+    matches = boxes.match(faces.boxes, faces.scores, np.array([face.box for face in labels]))
+    best_first = faces.boxes[np.argsort(-faces.scores, kind="stable")]
+    return PictureResult(image.path, labels, best_first, matches)
+
+
+def _face_results(
+    image: LabelledImage, faces: Faces, sources: list[tuple[int, ...]], result: Evaluation
+) -> Iterable[FaceResult]:
+    found = np.empty((0, len(sources), 2), np.float32)
+    if len(faces):
+        found = np.stack([faces.landmarks[:, group].mean(axis=1) for group in sources], axis=1)
+    for label in image.faces:
+        truth = label.landmarks
+        if truth is None or label.ignored or not label.has_points:
+            continue
+        index = landmarks.nearest(found, truth)
+        if index is None:
+            yield FaceResult(
+                image.path, label, None, np.where(np.isnan(truth[:, 0]), np.nan, np.inf)
+            )
+            continue
+        if result.norm == "eyes":
+            scale = landmarks.eye_distances(truth, result.scheme)
+        elif result.norm == "size":
+            scale = landmarks.face_sizes(truth)
+        else:
+            box = np.asarray(label.box if _has_own_box(label) else faces.boxes[index])
+            scale = landmarks.face_sizes(box.reshape(2, 2))
+        if scale > 0:
+            errors = landmarks.point_errors(np.nan_to_num(found[index], nan=np.inf), truth, scale)
+            yield FaceResult(image.path, label, found[index], errors)
