@@ -1,0 +1,176 @@
+"""Running a function over a stream in other processes, in order, outliving their deaths.
+
+The standard library's pools hang or give up when a worker is killed, and cannot say by what.
+"""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection, wait
+from typing import Any, Generic, Self, TypeVar
+
+import cv2
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Items travel in chunks: long enough to hide the hand-over, short enough to end together.
+_CHUNK_SECONDS, _LARGEST_CHUNK = 0.1, 64
+_CHUNKS_AHEAD = 8  # for each worker; finished ones wait in memory for their turn
+# The first death only narrows the chunk to one item, and the second may be bad luck.
+_DEATHS_TO_BLAME = 3
+
+
+@dataclass
+class _Chunk:
+    items: deque[Any]
+    results: deque[Any] = field(default_factory=deque)
+    error: Exception | None = None
+    deaths: int = 0
+
+
+class Workers(Generic[Item, Result]):
+    """Up to `count` processes, started as needed.
+
+    `lost(item, cause)` gives the result of an item that kills its worker. Without `fork`, which
+    CUDA does not survive, and on systems other than Linux, `work` is pickled.
+    """
+
+    def __init__(
+        self,
+        work: Callable[[Item], Result],
+        count: int,
+        lost: Callable[[Item, str], Result],
+        *,
+        fork: bool = True,
+    ) -> None:
+        self._work, self._count, self._lost = work, count, lost
+        method = "fork" if fork and sys.platform == "linux" else "spawn"
+        self._context: Any = multiprocessing.get_context(method)
+        self._processes: dict[Any, Any] = {}  # by the pipe that leads to each
+        self._busy: dict[Any, _Chunk] = {}
+        self._chunk_size = 1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for process in self._processes.values():
+            process.terminate()
+        for pipe in list(self._processes):
+            self._bury(pipe)
+
+    def map(
+        self, items: Iterable[Item], is_long: Callable[[Item], bool] = lambda item: False
+    ) -> Iterator[Result]:
+        """Each item's result. An exception in `work` is raised here, in its item's place."""
+        chunks = self._chunks(items, is_long)
+        queue: deque[_Chunk] = deque()
+        while True:
+            while len(self._busy) < self._count and len(queue) < _CHUNKS_AHEAD * self._count:
+                if (chunk := next(chunks, None)) is None:
+                    break
+                queue.append(chunk)
+                self._send(chunk)
+            if not queue:
+                return
+            if not queue[0].items:
+                chunk = queue.popleft()
+                yield from chunk.results
+                if chunk.error:
+                    raise chunk.error
+            waiting = bool(queue and queue[0].items)
+            for pipe in wait(list(self._busy), None if waiting else 0):
+                self._receive(pipe)
+
+    def _chunks(self, items: Iterable[Item], is_long: Callable[[Item], bool]) -> Iterator[_Chunk]:
+        gathered: deque[Item] = deque()
+        for item in items:
+            gathered.append(item)
+            if len(gathered) >= self._chunk_size or is_long(item):
+                yield _Chunk(gathered)
+                gathered = deque()
+        if gathered:
+            yield _Chunk(gathered)
+
+    def _send(self, chunk: _Chunk) -> None:
+        pipe = next((pipe for pipe in self._processes if pipe not in self._busy), None)
+        pipe = pipe or self._start()
+        self._busy[pipe] = chunk
+        with suppress(OSError):  # a dead worker shows when its answer is read
+            pipe.send([chunk.items[0]] if chunk.deaths else chunk.items)
+
+    def _receive(self, pipe: Any) -> None:
+        chunk = self._busy.pop(pipe)
+        try:
+            results, chunk.error, seconds = pipe.recv()
+        except (EOFError, OSError):
+            cause = self._bury(pipe)
+            chunk.deaths += 1
+            results = [self._lost(chunk.items[0], cause)] * (chunk.deaths == _DEATHS_TO_BLAME)
+        else:
+            fitting = int(_CHUNK_SECONDS * len(results) / max(seconds, 1e-6))
+            self._chunk_size = max(1, min(fitting, 2 * self._chunk_size, _LARGEST_CHUNK))
+        for result in results:
+            chunk.items.popleft()
+            chunk.results.append(result)
+            chunk.deaths = 0
+        if chunk.error:
+            chunk.items.clear()
+        elif chunk.items:
+            self._send(chunk)
+
+    def _start(self) -> Any:
+        ours, theirs = self._context.Pipe()
+        process = self._context.Process(target=_serve, args=(self._work, theirs), daemon=True)
+        # OpenCV's threads must end before a fork: a child that ends them can wait for ever.
+        threads = cv2.getNumThreads()
+        cv2.setNumThreads(1)
+        try:
+            process.start()
+        finally:
+            cv2.setNumThreads(threads)
+        theirs.close()
+        self._processes[ours] = process
+        return ours
+
+    def _bury(self, pipe: Any) -> str:
+        """Wait for a worker that is ending, and say how it ended."""
+        process = self._processes.pop(pipe)
+        process.join(2)
+        process.kill()
+        process.join()
+        pipe.close()
+        code = process.exitcode or 0
+        how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+        return f"it ended the worker process ({how})"
+
+
+def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the parent ends us
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinding removes half-written files
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    cv2.setNumThreads(1)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            items = pipe.recv()
+            results, error, started = [], None, time.perf_counter()
+            try:
+                for item in items:
+                    results.append(work(item))
+            except Exception as raised:
+                error = raised
+            pipe.send((results, error, time.perf_counter() - started))
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)

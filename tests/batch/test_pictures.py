@@ -1,0 +1,88 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import facepin
+from facepin.batch.destination import Destination
+from facepin.media.images import load
+
+
+def files(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("[!.]*.*"))
+
+
+def test_align_writes_a_crop_a_face_and_how_to_map_it_back(run, archive, finder):
+    assert run("align", "in", "-o", "in/crops").code == 1
+    assert files("in/crops") == ["a_0.jpg", "crops.jsonl", "d/e_0.jpg", "d/e_1.jpg"]
+    (face,) = json.loads(Path("in/crops/crops.jsonl").read_text().splitlines()[0])["faces"]
+    faces = finder.find("in/a.jpg")
+    crop = load(Path("in/crops", face["crop"])).rgb
+    assert abs(crop.astype(int) - facepin.align("in/a.jpg", faces)[0]).mean() < 3
+    arcface_eye = np.array(face["to_image"]) @ [38.3, 51.7, 1]
+    np.testing.assert_allclose(arcface_eye, faces.five_points[0, 0], atol=4)
+    assert "--resume" in run("align", "in", "-o", "in/crops").err
+    assert "size 112" in run("align", "in", "-o", "in/crops", "--resume", "--size", 64).err
+    assert "0 files" in run("align", "in", "-o", "in/crops", "--resume").err
+
+
+def test_inputs_with_like_names_do_not_collide(run, put):
+    names = "x/a.jpg", "y/a.jpg", "y/a.png", "y/a", "y/a.gif", "y/a.gif.png", "y/a_0.jpg"
+    put(*names)
+    assert run("align", *names, "-o", "out", "--template", "plain", "--size", 32).code == 0
+    assert len(files("out")) == len(names) + 1
+
+
+parts = st.lists(st.sampled_from(["_", "__", "a", "root"]), max_size=3)
+
+
+@given(st.lists(parts.map(tuple), unique=True, min_size=2, max_size=12))
+def test_names_inside_and_outside_the_root_stay_apart(folders):
+    destination = Destination(Path("out"), Path("/root"), replace=False)
+    names = {str(Path(top, *folder, "x.jpg")) for folder in folders for top in ("/", "/root")}
+    assert len({destination.target(name, {".jpg"}, ".png") for name in names}) == len(names)
+
+
+def test_anonymize_hides_a_folder_and_copies_nothing_else(run, archive, clip, put, finder):
+    put("in/notes.txt", content=b"who is who")
+    Path(clip).rename("in/clip.mp4")
+    assert run("anonymize", "in", "-o", "out").code == 1
+    assert files("out") == ["a.jpg", "b.png", "clip.mp4", "d/e.jpg"]
+    (face,) = finder.find("in/a.jpg")
+    x0, y0, x1, y1 = face.box.astype(int)
+    assert load("out/a.jpg").rgb[y0:y1, x0:x1].max() < 30
+    assert [record["faces"] for record in run("find", "out/clip.mp4").records] == [[]] * 6
+    assert "jpg" not in Path("out/.anonymized.jsonl").read_text()
+    put("in/new.jpg")
+    assert "5 done earlier, of which 1" in run("anonymize", "in", "-o", "out", "--resume").err
+    assert "new.jpg" in files("out")
+
+
+def test_anonymize_one_file_and_keep_a_track_clear(run, clip):
+    track = run("find", clip).records[0]["faces"][0]["id"]
+    assert run("anonymize", clip, "-o", "kept.mkv", "--keep-id", track).code == 0
+    assert all(record["faces"] for record in run("find", "kept.mkv").records)
+    assert "--overwrite" in run("anonymize", clip, "-o", "kept.mkv").err
+    assert run("anonymize", clip, "-o", "kept.mkv", "--overwrite").code == 0
+    assert not any(record["faces"] for record in run("find", "kept.mkv").records)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["in/a.jpg", "-o", "in/a.jpg", "--overwrite"], "is an input"),
+        (["in", "-o", "in"], "holds the input"),
+        (["in", "-o", "in/d", "--overwrite"], "among the inputs"),
+        (["in", "-o", "one.jpg"], "give a folder"),
+        (["in", "-o", "out", "--keep-id", 1], "one video"),
+        (["in", "-o", "out", "--method", "swirl"], "solid, mosaic, blur"),
+    ],
+)
+def test_anonymize_refuses(run, archive, arguments, message):
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+    result = run("anonymize", *arguments)
+    assert (result.code, message in result.err) == (1, True), result.err
+    assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
