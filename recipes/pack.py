@@ -81,6 +81,8 @@ def complete(name: str, given: list[dict], found: list[dict]) -> list[dict]:
     if name == "scenery":  # posters and screens show faces; weaker finds are mistakes
         return [{"box": face["box"], "sets": []} for face in found if face["score"] > 0.7]
     faces = [{**face, "sets": ["train"] * (face["score"] > SURE)} for face in found]
+    if name in ("300w-train", "aflw-train"):  # a set has one scheme, so bystanders get no points
+        faces = [{key: face[key] for key in ("box", "sets", "score")} for face in faces]
     for label in given:
         points = np.array([p or (np.nan, np.nan) for p in label.get("landmarks", [])])
         centre = np.nanmean(points if len(points) else np.reshape(label["box"], (2, 2)), axis=0)

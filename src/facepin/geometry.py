@@ -44,8 +44,8 @@ class Frames:
     def from_boxes(cls, boxes: Floats) -> Self:
         """Upright frames for boxes of any convention: a tall box is taken to hold the forehead."""
         width, height = (boxes[:, 2:] - boxes[:, :2]).T
-        size = np.maximum(width, 0.78 * height)
-        y = boxes[:, 3] - np.minimum(size, height) / 2
+        size = np.maximum(0.96 * width, 0.74 * height)
+        y = boxes[:, 3] - np.minimum(size, 0.96 * height) / 1.92
         return cls(boxes[:, 0] + width / 2 + 1j * y, size.astype(np.complex64))
 
     @classmethod
@@ -53,8 +53,8 @@ class Frames:
         """Frames at any roll, for boxes that hold the forehead, as WIDER FACE's do."""
         low, high = boxes.view(np.complex64).T
         rightward = to_complex(five_points) @ _RIGHTWARD + 1e-6
-        axes = rightward * (0.62 * abs(high - low) / abs(rightward))
-        return cls((low + high) / 2 + 0.12j * axes, axes)
+        axes = rightward * (0.595 * abs(high - low) / abs(rightward))
+        return cls((low + high) / 2 + 0.17j * axes, axes)
 
     @classmethod
     def fit(cls, source: ArrayLike, targets: ArrayLike) -> Self:

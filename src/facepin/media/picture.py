@@ -62,7 +62,7 @@ class Picture:
         if min(part.shape[:2]) < block:
             return
         for _ in range(halvings):
-            part = _halved(part)
+            part = halved(part)
         step /= block
         corner = complex(x - left, y - top) / block - (0.5 + 0.5j) * (1 + step * (side - 1))
         matrix = np.array(
@@ -90,6 +90,6 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return cast(Pixels, cv2.resize(pixels, (width, height)))
 
 
-def _halved(pixels: Pixels) -> Pixels:
+def halved(pixels: Pixels) -> Pixels:
     height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
     return resize(pixels[: 2 * height, : 2 * width], width, height)

@@ -6,6 +6,7 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -33,18 +34,27 @@ def export(
     stays_float: Callable[[str], bool] = lambda name: False,
     free_axes: Sequence[int] = (0,),
     tolerance: float = 0.1,
+    from_pixels: bool = False,
 ) -> float:
     """Write `net`, and return how far the file's first output is from it, relative to its spread.
 
     `samples` are batches of training inputs: they calibrate the int8 ranges, and the last is the
     check. If they are uint8 the file takes uint8, while `net` gets the same values as floats.
     `stays_float` picks nodes by name, such as "/head/Conv". Past `tolerance` nothing is written.
+    `from_pixels` says that the first convolution reads the bytes as they are.
     """
     net = net.cpu().eval()
     floats = [sample.astype(np.float32) for sample in samples]
     model = _traced(net, floats[0], free_axes)
     if int8:
-        model = _quantised(model, floats, stays_float)
+        floating = {node.name for node in model.graph.node if stays_float(node.name)}
+        calibration = floats
+        if from_pixels:  # a range of exactly 0 to 255 makes quantising the input a no-op
+            floating |= {node.name for node in takewhile(_is_no_conv, model.graph.node)}
+            calibration = [sample.copy() for sample in floats]
+            for sample in calibration:
+                sample.flat[:2] = 0, 255
+        model = _quantised(model, calibration, floating)
     if samples[0].dtype == np.uint8:
         _take_bytes(model)
     text = json.dumps({"format": FORMAT_VERSION, **metadata}, separators=(",", ":"))
@@ -59,6 +69,10 @@ def export(
         if not gap <= tolerance:
             raise ModelError(f"the exported model is {gap:.1%} off the trained one: not written")
     return gap
+
+
+def _is_no_conv(node: onnx.NodeProto) -> bool:
+    return node.op_type != "Conv"
 
 
 def _traced(net: nn.Module, sample: NDArray[Any], free_axes: Sequence[int]) -> onnx.ModelProto:
@@ -85,7 +99,7 @@ class _Calibration(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def _quantised(
-    model: onnx.ModelProto, samples: Sequence[NDArray[Any]], stays_float: Callable[[str], bool]
+    model: onnx.ModelProto, samples: Sequence[NDArray[Any]], floating: set[str]
 ) -> onnx.ModelProto:
     logging.disable(logging.WARNING)  # it advises, on the root logger, a step that tracing did
     try:
@@ -98,7 +112,7 @@ def _quantised(
                 per_channel=True,
                 reduce_range=True,  # 7-bit weights cannot saturate sums on CPUs without VNNI
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_exclude=[node.name for node in model.graph.node if stays_float(node.name)],
+                nodes_to_exclude=list(floating),
                 extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.2},
             )
             return onnx.load(path)

@@ -19,7 +19,7 @@ from facepin.errors import FacepinError
 from facepin.files import atomic
 from facepin.training.muon import Muon, low_precision
 
-_WARM_UP_STEPS = 3  # before a CUDA graph is recorded
+_PLAIN_STEPS = 3  # before a CUDA graph is recorded
 
 
 class Task(Protocol):
@@ -47,6 +47,8 @@ class Schedule:
     rate: float = 3e-3
     shape: Callable[[float], float] = warm_then_fall
     """The rate's factor at each fraction of the run."""
+    warm_up: int = 0
+    """Steps over which the rate rises, after a start or a resume."""
     rate_factors: Mapping[str, float] = field(default_factory=dict)
     """For parameters whose names start so; the first match counts."""
     weight_decay: float = 0.05
@@ -168,13 +170,14 @@ class _Stepper:
         self._steps = self._counted_from = 0
 
     def step(self, rate_factor: float, averaging: float) -> None:
+        rate_factor *= min(1, (self._steps + 1) / (self._schedule.warm_up + 1))
         for factor, rate in self._rates.items():
             rate.fill_(self._schedule.rate * factor * rate_factor)
         self._share.fill_(1 - averaging)
         self._steps += 1
         if not self._graphed:
             self._run()
-        elif self._steps <= _WARM_UP_STEPS:
+        elif self._steps <= _PLAIN_STEPS:
             torch.cuda.synchronize()
             with torch.cuda.stream(torch.cuda.Stream()):  # type: ignore[no-untyped-call]
                 self._run()

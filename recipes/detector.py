@@ -1,0 +1,60 @@
+"""Train the `fast` detector, and list its false detections for the landmarkers to refuse."""
+
+import json
+
+import numpy as np
+from common import arguments, read_sets, train
+
+from facepin import Scheme
+from facepin.training.detector_crops import DetectorCrops, Source
+from facepin.training.detector_net import DetectorNet, export_detector
+from facepin.training.detector_task import DetectorTask
+
+HELD_OUT = 120  # the first pictures of wider-train
+SHARES = {
+    "news": 0.15,
+    "scenery": 0.07,
+    "fairface": 0.04,
+    "mtfl": 0.04,
+    "mafa": 0.025,
+    "300w-train": 0.015,
+    "aflw-train": 0.01,
+}
+
+
+def main() -> None:
+    options = arguments(__doc__, rate=3e-3, batch=192).parse_args()
+    images, rows, bank = read_sets(options, ["wider-train", *SHARES])
+    groups = Scheme.load("ibug68").five
+    for face in (face for image in images for face in image.faces):
+        if face.landmarks is not None and len(face.landmarks) == 68:
+            face.landmarks = np.stack([face.landmarks[list(g)].mean(axis=0) for g in groups])
+
+    def wider(part: range) -> list[Source]:
+        return [Source(part, 0.42, turned=0.03, zooms=(0.55, 1.5)), Source(part, 0.23, turned=0.2)]
+
+    sources = wider(rows["wider-train"][HELD_OUT:])
+    for name in SHARES.keys() & rows.keys():
+        sources.append(Source(rows[name], SHARES[name], turned=0.4))
+    held_out = wider(rows["wider-train"][:HELD_OUT])
+    task = DetectorTask(
+        DetectorNet(), DetectorCrops(bank, images), sources, held_out, options.batch
+    )
+    validate = task.validate
+
+    def validate_and_list_mistakes(net: DetectorNet) -> float:
+        mined = task.mined.round().int().tolist()
+        mistakes = [[images[i].path.name, *place] for i, *place in mined if i in rows["scenery"]]
+        options.out.mkdir(parents=True, exist_ok=True)
+        (options.out / "mistakes.json").write_text(json.dumps(mistakes))
+        return validate(net)
+
+    task.validate = validate_and_list_mistakes
+    train(task, options, "detector-fast")
+    print(
+        "int8 gap:", export_detector(task.net, options.out / "detector-fast.onnx", task.samples())
+    )
+
+
+if __name__ == "__main__":
+    main()

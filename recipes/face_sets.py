@@ -1,0 +1,34 @@
+"""The pack's faces, as examples for a landmarker."""
+
+import numpy as np
+import torch
+
+from facepin.geometry import Frames
+from facepin.training.landmark_net import frames_of
+from facepin.training.landmark_task import Examples
+
+NAMES = ["300w-train", "aflw-train", "mtfl", "wider-train", "news", "fairface", "mafa"]
+HELD_OUT = 64  # the first faces of 300w-train
+SMALLEST = 18  # pixels
+
+
+def examples_of(images: list, rows: range, device: torch.device) -> Examples:
+    """Model-made five points give a frame but are not labels."""
+    owners, faces = zip(
+        *((i, f) for i in rows for f in images[i].faces if not f.ignored), strict=True
+    )
+    points = np.full((len(faces), 68, 2), np.nan, np.float32)
+    five = np.full((len(faces), 5, 2), np.nan, np.float32)
+    for i, face in enumerate(faces):
+        if face.landmarks is not None:
+            (points if len(face.landmarks) == 68 else five)[i] = face.landmarks
+    frames = Frames.from_detections(np.array([face.box for face in faces]), np.nan_to_num(five))
+    whole = np.isfinite(points).all(axis=(1, 2))
+    exact = frames_of(points[whole])
+    frames.centres[whole], frames.axes[whole] = exact.centres, exact.axes
+    five[[face.model_labelled for face in faces]] = np.nan
+    examples = Examples.at(owners, frames, points, device)
+    examples.five = torch.tensor(five, device=device)
+    if whole.any():  # the rest are bystanders
+        examples = examples[examples.points.isfinite().flatten(1).any(dim=1)]
+    return examples[examples.axes.norm(dim=1) >= SMALLEST]

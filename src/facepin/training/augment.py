@@ -1,0 +1,77 @@
+"""Changes of light, focus and cover, on (N, H, W, 3) floats from 0 to 255."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from facepin.training.tensors import Dice, constant, fused_on_cuda
+
+
+def vary_light(pixels: Tensor, share: float = 0.8) -> Tensor:
+    """Vary colour, exposure, focus and noise in about `share` of the crops."""
+    dice = Dice(len(pixels), pixels.device)
+    varied = dice.chance(share).float()
+    saturation = (1 + varied * dice.uniform(-0.6, 0.4)) * dice.chance(0.9)
+    darkness = dice.chance(0.06) * dice.uniform(0.2, 1.2)
+    gain = (varied * (dice.normal(0.2) - darkness))[:, None] + varied[:, None] * dice.normal(
+        0.06, 3
+    )
+    settings = torch.stack(
+        [
+            saturation,
+            (varied * dice.normal(0.25)).exp(),
+            varied * dice.chance(0.4) * dice.uniform(-20, 45),
+            dice.chance(0.6) * dice.uniform(-1.0, 0.8),
+            varied * dice.chance(0.4) * dice.uniform(0, 8),
+        ]
+    )
+    gain = torch.where(saturation[:, None] > 0, gain, gain[:, :1]).exp()
+    return _relit(pixels, settings, gain)
+
+
+@fused_on_cuda
+def _relit(pixels: Tensor, settings: Tensor, gain: Tensor) -> Tensor:
+    saturation, gamma, haze, blur, noise = settings[..., None, None, None]
+    planes = pixels.permute(0, 3, 1, 2)
+    smooth = functional.avg_pool2d(planes, 3, 1, 1, count_include_pad=False).permute(0, 2, 3, 1)
+    grain = (torch.rand_like(pixels[..., :1]) - 0.5) * (3.5 * noise)
+    x = pixels + blur * (smooth - pixels)
+    grey = 0.3 * x[..., :1] + 0.59 * x[..., 1:2] + 0.11 * x[..., 2:]
+    x = (((grey + saturation * (x - grey)) / 255).clamp_min(1e-4).log() * gamma).exp()
+    x = x * gain[:, None, None] * (255 - haze) + haze + grain
+    is_padding = pixels.sum(dim=3, keepdim=True) == 0  # it is black at inference too
+    return x.clamp(0, 255) * ~is_padding
+
+
+def cover(pixels: Tensor, share: float) -> Tensor:
+    """Hide part of about `share` of the crops behind a patch, and cut a few off at an edge."""
+    dice = Dice(len(pixels), pixels.device)
+    settings = torch.stack(
+        [
+            dice.uniform(-0.35, 0.35),
+            dice.uniform(-0.35, 0.4),
+            dice.uniform(0.05, 0.3) * dice.chance(share) + 1e-4,
+            dice.uniform(0.05, 0.2),
+            dice.uniform(0, 6.283) * dice.chance(0.7),
+            dice.chance(0.5).float(),
+            dice.chance(0.7) * dice.uniform(0.3, 1),
+        ]
+    )
+    directions = constant(((1.0, 0.0), (-1.0, 0.0), (0.0, 1.0), (0.0, -1.0)), pixels.device)
+    outward = directions[dice.uniform(0, 3.999).long()] / dice.uniform(0.08, 0.45, 1)
+    edge = outward * dice.chance(share / 6)[:, None]
+    return _covered(pixels, settings, dice.uniform(0, 255, 1) + dice.normal(30, 3), edge)
+
+
+@fused_on_cuda
+def _covered(pixels: Tensor, settings: Tensor, colour: Tensor, edge: Tensor) -> Tensor:
+    left, top, across, down, angle, square, texture = settings[..., None, None, None]
+    along = torch.linspace(-0.5, 0.5, pixels.shape[1], device=pixels.device)
+    x, y = along[:, None], along[:, None, None]
+    u = ((x - left) * angle.cos() + (y - top) * angle.sin()) / across
+    v = ((y - top) * angle.cos() - (x - left) * angle.sin()) / down
+    hidden = torch.where(square > 0, torch.maximum(u.abs(), v.abs()), u * u + v * v) < 1
+    # Another crop on its side has the look of skin and hair, but no upright feature to follow.
+    patch = torch.lerp(colour[:, None, None], pixels.roll(1, 0).transpose(1, 2), texture)
+    inside = x * edge[:, 0, None, None, None] + y * edge[:, 1, None, None, None] < 1
+    return torch.where(hidden, patch.clamp(1, 255), pixels) * inside

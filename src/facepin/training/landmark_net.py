@@ -1,0 +1,150 @@
+"""The landmarkers' networks: a trunk gives a map of cells, and the cells vote on each point."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from facepin.geometry import Floats, Frames, Pixels, to_complex
+from facepin.schemes import Scheme
+from facepin.training.export import export
+from facepin.training.layers import PatchStem, PixelConv, RoundedConv, TopDown, baked, stage
+from facepin.training.resnet import ResNet18
+
+MARGIN = 1.4  # a crop's side, in face sizes
+_TYPICAL_ERROR = 0.03  # in face sizes, as is the next
+_HALF_CONFIDENCE_ERROR = 0.05
+
+# A frame is a weighted sum of the 68 points, as complex numbers, so one product gives it. Its
+# axis averages the width from ear to ear and the height from brows to chin, turned.
+_FRAME = np.zeros((68, 2), np.complex64)
+_FRAME[[2, 14, 19, 24, 8], 0] = 0.19, 0.19, 0.15, 0.15, 0.32
+_FRAME[[0, 16, 19, 24, 8], 1] = -0.4, 0.4, 0.3j, 0.3j, -0.6j
+
+
+def frames_of(points: Floats) -> Frames:
+    """The frames of (N, 68, 2) points."""
+    return Frames(*(to_complex(points) @ _FRAME).T)
+
+
+class Answer(NamedTuple):
+    points: Tensor
+    """(N, K, 2), in face coordinates."""
+    log_errors: Tensor
+    """(N, K): the log of the distance by which each is expected to miss."""
+    face_logits: Tensor
+    """(N,): is there an upright face?"""
+
+
+class VoteHead(nn.Module):
+    """Each cell says where a point is, how far off that may be, and how much its vote counts."""
+
+    grid: Tensor
+
+    def __init__(self, width: int, cells: int, points: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(0.01 * torch.randn(4 * points + 1, width))
+        self.bias = nn.Parameter(torch.zeros(4 * points + 1, 1))
+        along = ((torch.arange(cells) + 0.5) / cells - 0.5) * MARGIN
+        y, x = torch.meshgrid(along, along, indexing="ij")
+        planes = torch.stack([0 * x, x, y, 0 * x + np.log(_TYPICAL_ERROR)]).flatten(1)
+        grid = torch.cat([planes.repeat_interleave(points, dim=0), planes[:1]])
+        self.register_buffer("grid", grid, persistent=False)
+        units = torch.tensor([1, 0.05, 0.05, 0.3]).repeat_interleave(points)
+        self.register_buffer("units", torch.cat([units, torch.ones(1)])[:, None], persistent=False)
+
+    def forward(self, features: Tensor) -> Answer:
+        count, units = len(self.weight) // 4, self.get_buffer("units")
+        with torch.autocast(features.device.type, enabled=False):
+            votes = (self.weight * units) @ features.flatten(2).float()
+            votes = votes + (self.bias * units + self.grid)
+            say, opinions, face = votes.split([count, 3 * count, 1], dim=1)
+            cells = len(self.grid[0])
+            agreed = opinions.reshape(-1, 3, count, cells) * say.softmax(dim=2)[:, None]
+            agreed = agreed.sum(dim=3).transpose(1, 2)
+            return Answer(agreed[..., :2], agreed[..., 2], face.mean(dim=(1, 2)))
+
+
+class LandmarkNet(nn.Module):
+    """(N, side, side, 3) pixels to an `Answer` for the 68 points."""
+
+    def __init__(self, trunk: nn.Module, side: int, width: int, cells: int) -> None:
+        super().__init__()
+        self.trunk, self.side = trunk, side
+        self.head = VoteHead(width, cells, 68)
+
+    def forward(self, pixels: Tensor) -> Answer:
+        answer: Answer = self.head(self.trunk(pixels))
+        return answer
+
+    def with_guide(self, pixels: Tensor) -> tuple[Answer, Tensor]:
+        """The answer, and the 68 points that give the next frame."""
+        answer = self(pixels)
+        return answer, answer.points
+
+
+class _Context(nn.Module):
+    """Looks at the whole face on a coarser map, and hands that back to the finer one."""
+
+    def __init__(self, fine: int, coarse: int, down: int, up: int) -> None:
+        super().__init__()
+        self.down, self.up = stage(fine, coarse, down), TopDown(coarse, fine, up)
+
+    def forward(self, features: Tensor) -> Tensor:
+        informed: Tensor = self.up(self.down(features), features)
+        return informed
+
+
+class _ChannelsFirst(nn.Module):
+    def forward(self, pixels: Tensor) -> Tensor:
+        return pixels.permute(0, 3, 1, 2)
+
+
+def fast_net() -> LandmarkNet:
+    layers = PatchStem(32), stage(32, 64, 2), stage(64, 96, 3), _Context(96, 160, down=3, up=2)
+    return LandmarkNet(nn.Sequential(*layers), side=128, width=96, cells=8)
+
+
+def accurate_net(imagenet: dict[str, Tensor] | None = None) -> LandmarkNet:
+    resnet = ResNet18(stages=3, conv=RoundedConv)
+    resnet.conv1 = PixelConv(3, 64, 7, 2, 3, bias=False)
+    if imagenet:
+        resnet.load_state_dict({name: imagenet[name] for name in resnet.state_dict()})
+    trunk = nn.Sequential(_ChannelsFirst(), resnet, _Context(256, 256, down=2, up=1))
+    return LandmarkNet(trunk, side=160, width=256, cells=10)
+
+
+class _Shipped(nn.Module):
+    """The outputs that `VoteLandmarker` reads."""
+
+    def __init__(self, net: LandmarkNet, error_factor: float) -> None:
+        super().__init__()
+        self.net = net
+        self._log_half = float(np.log(_HALF_CONFIDENCE_ERROR / error_factor))
+        products = np.stack([_FRAME, 1j * _FRAME], axis=1).astype(np.complex64)
+        self._frame = torch.from_numpy(products.view(np.float32).reshape(136, 4))
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        answer, guide = self.net.with_guide(pixels)
+        confidence = (2 * (self._log_half - answer.log_errors)).sigmoid()
+        frames = (guide.reshape(-1, 136) @ self._frame).reshape(-1, 2, 2)
+        return answer.points, confidence, frames, answer.face_logits.sigmoid()
+
+
+def export_landmarker(
+    net: LandmarkNet, scheme: Scheme, path: Path, samples: Sequence[Pixels], error_factor: float
+) -> float:
+    """`error_factor` is the real error over the expected one, measured on held-out faces."""
+    metadata = {"kind": "votes", "scheme": scheme.to_dict(), "side": net.side, "margin": MARGIN}
+    return export(
+        _Shipped(baked(net), error_factor),
+        path,
+        metadata,
+        samples,
+        stays_float=lambda name: "/trunk" not in name,
+        tolerance=0.02,
+        from_pixels=True,
+    )

@@ -1,0 +1,104 @@
+"""Layers that suit int8 on a CPU: dense convolutions, with nothing between them but a ReLU."""
+
+import copy
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_LEVELS = 64  # of a 7-bit weight, on each side of zero
+_PIXEL_MEAN, _PIXEL_SPREAD = 114.0, 58.0
+
+Net = TypeVar("Net", bound=nn.Module)
+
+
+class RoundedConv(nn.Conv2d):
+    """Trains with its weights rounded as export will round them, so that export loses nothing."""
+
+    def rounded(self) -> Tensor:
+        weight = self.weight.detach()
+        step = weight.abs().amax(dim=(1, 2, 3), keepdim=True).clamp_min(1e-12) / _LEVELS
+        return self.weight + ((weight / step).round() * step - weight)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return self._conv_forward(input, self.rounded(), self.bias)
+
+    def baked(self) -> nn.Conv2d:
+        shape = self.in_channels, self.out_channels, self.kernel_size, self.stride, self.padding
+        plain = nn.Conv2d(*shape)  # type: ignore[arg-type]
+        plain.weight = nn.Parameter(self.rounded())
+        plain.bias = (
+            nn.Parameter(torch.zeros(self.out_channels)) if self.bias is None else self.bias
+        )
+        return plain
+
+
+class PixelConv(RoundedConv):
+    """Takes pixels from 0 to 255, and pads with black. Export folds its scaling away."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if pad := int(self.padding[0]):
+            input = functional.pad(input, [pad] * 4)
+        centred = (input - _PIXEL_MEAN) / _PIXEL_SPREAD
+        return functional.conv2d(centred, self.rounded(), None, self.stride)
+
+    def baked(self) -> nn.Conv2d:
+        plain = super().baked()
+        plain.weight = nn.Parameter(plain.weight / _PIXEL_SPREAD)
+        plain.bias = nn.Parameter(-_PIXEL_MEAN * plain.weight.sum(dim=(1, 2, 3)))
+        return plain
+
+
+class PatchStem(nn.Module):
+    """(N, H, W, 3) pixels to (N, width, H/4, W/4).
+
+    A 4 x 4 convolution, stated on rows of four pixels as 12 channels: ONNX Runtime's quick int8
+    kernel needs a multiple of four.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.conv = PixelConv(12, width, (4, 1), (4, 1), bias=False)
+        self.norm = nn.BatchNorm2d(width)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        rows = pixels.reshape(pixels.shape[0], pixels.shape[1], -1, 12).permute(0, 3, 1, 2)
+        return functional.relu(self.norm(self.conv(rows)))
+
+
+def unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    conv = RoundedConv(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def stage(inputs: int, outputs: int, depth: int) -> nn.Sequential:
+    """`depth` convolutions, of which the first halves the map."""
+    rest = (unit(outputs, outputs) for _ in range(depth - 1))
+    return nn.Sequential(unit(inputs, outputs, stride=2), *rest)
+
+
+class TopDown(nn.Module):
+    """Adds what a coarser map knows to a finer one."""
+
+    def __init__(self, coarse: int, fine: int, depth: int = 1) -> None:
+        super().__init__()
+        self.narrow = unit(coarse, fine, kernel=1)
+        self.blend = nn.Sequential(*(unit(fine, fine) for _ in range(depth)))
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        narrow = self.narrow(coarse)
+        with torch.autocast(fine.device.type, enabled=False):  # it would widen this to float32
+            doubled = functional.interpolate(narrow, scale_factor=2.0)
+        blended: Tensor = self.blend(fine + doubled)
+        return blended
+
+
+def baked(net: Net) -> Net:
+    """A copy on the CPU, in plain convolutions, for export."""
+    net = copy.deepcopy(net).cpu().eval()
+    for parent in list(net.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, RoundedConv):
+                setattr(parent, name, child.baked())
+    return net
