@@ -1,8 +1,6 @@
 """Where the pictures that a run writes go."""
 
-import filecmp
 import os
-import tempfile
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -67,6 +65,9 @@ def claimed(target: Path, source: str, replace: bool) -> Iterator[Path]:
     if replace or not target.exists():
         yield target
         return
+    import filecmp
+    import tempfile
+
     with tempfile.TemporaryDirectory() as folder:
         trial = Path(folder, target.name)
         yield trial

@@ -54,7 +54,6 @@ class JsonLines:
                 yield Stored(input_key, "error" in record, file.tell())
 
 
-@dataclass(frozen=True)
 class Receipts(JsonLines):
     """Says only which inputs are done, and names none: it lies among anonymised pictures."""
 

@@ -3,9 +3,7 @@
 import codecs
 import glob
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
@@ -73,6 +71,9 @@ class Inputs:
         return None if STDIN in self.arguments else sum(1 for _ in self)
 
     def make_repeatable(self) -> None:
+        import shutil
+        import tempfile
+
         if STDIN in self.arguments and self._list is None:
             self._list = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as we do)
             shutil.copyfileobj(sys.stdin.buffer, self._list)

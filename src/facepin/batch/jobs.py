@@ -2,7 +2,6 @@
 
 import errno
 import io
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -41,6 +40,8 @@ class Job(ABC):
         self, task: Task, spool: Path | None = None, each: Callable[[], None] = lambda: None
     ) -> Outcome:
         """A video's lines wait in the folder `spool`, if given. `each` hears of every record."""
+        import tempfile
+
         waits = spool and is_video(task)
         with (
             tempfile.NamedTemporaryFile(dir=spool, delete=False) if waits else io.BytesIO() as file
@@ -185,6 +186,8 @@ def encoded(task: Task) -> str | bytes:
 
 @contextmanager
 def _as_file(task: Task) -> Iterator[str]:
+    import tempfile
+
     content = encoded(task)
     if isinstance(content, str):
         yield content

@@ -1,7 +1,8 @@
 """Which inputs a run has met."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
 
 from facepin.batch.tasks import Task, key
 from facepin.errors import FacepinError
@@ -12,11 +13,17 @@ class Ledger:
 
     def __init__(self) -> None:
         self.earlier = self.earlier_failures = 0
-        self._database = sqlite3.connect("", check_same_thread=False)
-        self._database.executescript(
+
+    @cached_property
+    def _database(self) -> Any:
+        import sqlite3
+
+        database = sqlite3.connect("")
+        database.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA cache_size = -1024;"
             "CREATE TABLE met (key BLOB PRIMARY KEY) WITHOUT ROWID"
         )
+        return database
 
     def recall(self, input_key: bytes, failed: bool) -> bool:
         """Note a record that an earlier run wrote; true if it is its input's first."""
@@ -33,11 +40,12 @@ class Ledger:
         return (task for task in tasks if self._add(key(task.name)))
 
     def close(self) -> None:
-        self._database.close()
+        if "_database" in vars(self):
+            self._database.close()
 
     def _add(self, input_key: bytes) -> bool:
         try:
             added = self._database.execute("INSERT OR IGNORE INTO met VALUES (?)", (input_key,))
-        except sqlite3.OperationalError as error:
+        except self._database.OperationalError as error:
             raise FacepinError(f"the list of inputs cannot be kept in TMPDIR: {error}") from error
         return added.rowcount == 1

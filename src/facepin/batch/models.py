@@ -1,6 +1,5 @@
 """A finder's settings, small enough to send to any worker."""
 
-import hashlib
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -29,6 +28,8 @@ class Models:
 
     def fingerprint(self) -> dict[str, Any]:
         """What decides the results. A model is known by its content, not by its name."""
+        import hashlib
+
         settings = asdict(self)
         del settings["threads"]
         roles: tuple[Role, ...] = ("detector", "landmarker")

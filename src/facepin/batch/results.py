@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -29,7 +28,7 @@ class Results(Protocol):
         """Tell `ledger` what is already done, and take the rest."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Policy:
     """What to do about earlier results."""
 
@@ -70,7 +69,7 @@ class Policy:
         return note
 
 
-@dataclass(frozen=True)
+@dataclass
 class StandardOutput:
     format: Format
 
@@ -89,7 +88,7 @@ class NoResults:
         return nullcontext(lambda lines: None)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Journal:
     """A file that grows by one input at a time, with a hidden note of its settings beside it."""
 
@@ -160,6 +159,8 @@ class Journal:
 
 def append(file: BinaryIO, lines: bytes | Path) -> None:
     if isinstance(lines, Path):
+        import shutil
+
         with lines.open("rb") as waiting:
             shutil.copyfileobj(waiting, file)
         lines.unlink()

@@ -1,6 +1,5 @@
 """What travels between the command and its workers."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -43,5 +42,7 @@ def readable(text: str) -> str:
 
 def key(name: str) -> bytes:
     """The same for every spelling of a path. Neighbours sort together, which suits a disk."""
+    import hashlib
+
     folder, _, file = readable(absolute(name)).encode().rpartition(os.sep.encode())
     return b"".join(hashlib.blake2b(part, digest_size=10).digest() for part in (folder, file))

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import tempfile
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -11,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 import cv2
-import typer
 
 from facepin.batch.formats import printable
 from facepin.batch.inputs import Inputs
@@ -37,28 +35,29 @@ class Run:
         """Exits with 1 if an input failed, in this run or in the one that it resumes."""
         self._lone = self.inputs.lone_file if self.ray is None else None
         self._files = self._faces = self._failures = 0
-        if self._lone is not None:  # the networks' own threads take the place of workers
+        self._progress = Progress("files", self.inputs.count)
+        if self._lone is not None and is_video(Task(self._lone)):
+            self._progress = Progress("frames", partial(_frame_count, self._lone))
+            # The networks' threads stand in for workers. One photo does not repay starting them.
             self.job = replace(self.job, models=replace(self.job.models, threads=self.jobs))
-            if self.jobs:
-                cv2.setNumThreads(self.jobs)
+        if self.jobs:
+            cv2.setNumThreads(self.jobs)
         # Faulty settings show before any output is touched. Only Ray's nodes need the device.
         (replace(self.job.models, device="cpu") if self.ray else self.job.models).finder()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        if self._lone is not None and is_video(Task(self._lone)):
-            self._progress = Progress("frames", partial(_frame_count, self._lone))
-        else:
-            self._progress = Progress("files", self.inputs.count)
         with closing(Ledger()) as ledger:
             try:
                 with self._progress, self.results.open(ledger) as sink:
                     self._progress.earlier = ledger.earlier
-                    self._store(self._outcomes(ledger.unmet(self.inputs), sink), sink)
+                    may_repeat = self._lone is None or ledger.earlier
+                    tasks = ledger.unmet(self.inputs) if may_repeat else self.inputs
+                    self._store(self._outcomes(tasks, sink), sink)
             except BrokenPipeError:  # the reader, such as `head`, has had enough
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                raise typer.Exit(1) from None
+                sys.exit(1)
             except KeyboardInterrupt:
                 self._report_stop(ledger)
-                raise typer.Exit(_INTERRUPTED) from None
+                sys.exit(_INTERRUPTED)
             except (FacepinError, OSError):
                 if self._files:
                     self._report_stop(ledger)
@@ -66,7 +65,7 @@ class Run:
         if self._lone is None or ledger.earlier:
             print(self._summary(ledger), file=sys.stderr)
         if self._failures or ledger.earlier_failures:
-            raise typer.Exit(1)
+            sys.exit(1)
 
     def _outcomes(self, tasks: Iterable[Task], sink: Sink) -> Generator[Outcome, None, None]:
         if self.ray is not None:
@@ -88,6 +87,8 @@ class Run:
 
             yield from (self.job.stream(task, show) for task in tasks)
         else:
+            import tempfile
+
             with tempfile.TemporaryDirectory(prefix="facepin-") as spool:
                 yield from (self.job(task, Path(spool), self._progress.advance) for task in tasks)
 
