@@ -1,5 +1,6 @@
 """Upright square crops of faces, in the geometries that other models expect."""
 
+import math
 from numbers import Integral, Real
 from typing import Literal
 
@@ -15,6 +16,7 @@ Template = Literal["arcface", "ffhq", "plain"]
 SIZES = {"arcface": 112, "ffhq": 1024, "plain": 256}
 MARGIN = 0.25
 LARGEST_SIZE, LARGEST_MARGIN = 4096, 10
+_MOST_SAMPLES = 3  # each way
 
 # Eyes, nose tip and mouth corners in ArcFace's crop of 112 pixels.
 _ARCFACE = np.array(
@@ -51,10 +53,10 @@ def align(
     squares = Frames(centres, transforms.axes * side)
     crops = np.empty((len(faces), side, side, 3), np.uint8)
     for i, crop in enumerate(crops):
-        if transforms.sizes[i] > 1:  # four samples a pixel keep fine patterns from aliasing
-            cv2.resize(picture.crops(squares[[i]], 2 * side)[0], (side, side), crop)
-        else:
-            crop[:] = picture.crops(squares[[i]], side)[0]
+        # Several samples a pixel keep fine patterns from aliasing.
+        samples = min(math.ceil(transforms.sizes[i] - 0.01), _MOST_SAMPLES) or 1
+        (fine,) = picture.crops(squares[[i]], samples * side)
+        cv2.resize(fine, (side, side), crop, interpolation=cv2.INTER_AREA)
         if bgr:
             cv2.cvtColor(crop, cv2.COLOR_RGB2BGR, crop)
     return crops

@@ -1,6 +1,6 @@
 """Hiding the faces in a photo, an animation or a video file."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import accumulate
 
 import numpy as np
@@ -27,6 +27,7 @@ def anonymize_file(
     method: Method = "solid",
     keep_ids: Collection[int] = (),
     id_finder: Finder | None = None,
+    on_frame: Callable[[], None] | None = None,
 ) -> int:
     """Write `source` to `target` with its faces hidden, and return how many there were.
 
@@ -36,6 +37,7 @@ def anonymize_file(
         finder: finds the faces to hide; by default with `RECALL_SETTINGS`.
         keep_ids: in a video, the tracks to leave clear. Other files have no ids.
         id_finder: the finder whose `Tracker` gave those ids; by default `Finder()`.
+        on_frame: called after each frame of a video is written.
     """
     check_method(method)
     refuse_overwrite(target, [source])
@@ -55,6 +57,8 @@ def anonymize_file(
         for frame, boxes in zip(clip.frames(out.copy_audio), masks, strict=True):
             hide(frame.pixels, boxes, method)
             out.write(frame, frame.pixels)
+            if on_frame:
+                on_frame()
     return trails.masked
 
 

@@ -1,5 +1,6 @@
 """Reading and writing every page or frame of a picture file, and nothing else that it holds."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from facepin.media.images import (
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 _PAGED = ("TIFF", "HEIF")
 _WITHOUT_ALPHA = ("JPEG", "MPO", "PPM", "BMP")
-_OPTIONS: dict[str, dict[str, Any]] = {"TIFF": {"compression": "tiff_adobe_deflate"}}
+_TIFF_SAVING = {"compression": "tiff_adobe_deflate"}
 _USUAL_DURATION = 100  # milliseconds, as browsers play a frame that states none
 
 
@@ -79,7 +80,7 @@ def write_pages(path: StrPath, document: Pages) -> None:
         raise ImageError(f"{path}: end the name in an image format, such as .jpg or .png")
     _load_plugins()
     format = Image.registered_extensions()[path.suffix.lower()]
-    options = {**_SAVING, **_OPTIONS.get(format, {}), **document.presentation}
+    options = (_TIFF_SAVING if format == "TIFF" else _SAVING) | document.presentation
     first, *rest = (_image(page, format) for page in document.pages)
     if rest:
         same_size = all(image.size == first.size for image in rest)
@@ -94,7 +95,9 @@ def write_pages(path: StrPath, document: Pages) -> None:
         if format == "GIF" and any(page.alpha is not None for page in document.pages):
             options["disposal"] = 2  # clear each frame, or it would show through the next
     with _explained(str(path)), atomic(path) as draft:
-        first.save(draft, format, **options)
+        # Writing to a file itself, Pillow would not notice a full disk.
+        first.save(encoded := io.BytesIO(), format, **options)
+        draft.write_bytes(encoded.getbuffer())
 
 
 def _page(image: Image.Image) -> Page:

@@ -21,7 +21,7 @@ from facepin.media.arrays import check_size
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,flv,asf,ogg,mxf,dv,h264,hevc,yuv4mpegpipe"
 _FORMATS_THAT_STATE_LENGTH = ("mov", "matroska")
 _LENGTH_SLACK = 1.0  # seconds
-_USUAL_RATE = Fraction(25)
+_USUAL_RATE, _HIGHEST_RATE = Fraction(25), 300
 
 
 class VideoFrame(NamedTuple):
@@ -74,6 +74,8 @@ class VideoReader:
         self.stream = moving[0]
         self.audio = self._container.streams.audio
         self.rate = self.stream.guessed_rate or _USUAL_RATE
+        if self.rate > _HIGHEST_RATE:  # a variable rate is often given as the clock's own
+            self.rate = _USUAL_RATE
         self.time_base = cast(Fraction, self.stream.time_base)
         self.sideways = False
         """Whether frames are stored on their side; known once one has been read."""

@@ -24,9 +24,15 @@ class _Codec(NamedTuple):
 # Without B-frames, packets keep the frames' order and no container has to shift a timestamp.
 _H264 = _Codec("libx264", {"preset": "veryfast", "crf": "20", "bf": "0"})
 _VP9 = _Codec("libvpx-vp9", {"deadline": "realtime", "cpu-used": "7", "crf": "24", "b": "0"})
-_MPEG2 = _Codec("mpeg2video", {"qmin": "2", "qmax": "3", "bf": "0"})
-_CODECS = {".webm": _VP9, ".mpg": _MPEG2, ".mpeg": _MPEG2}
-_FIXED_RATE = (".avi", ".mpg", ".mpeg")
+_FINE = {"qmin": "2", "qmax": "3", "bf": "0"}
+_CODECS = {
+    ".webm": _VP9,
+    ".mpg": _Codec("mpeg2video", _FINE),
+    ".mpeg": _Codec("mpeg2video", _FINE),
+    ".avi": _Codec("mpeg4", _FINE),
+    ".wmv": _Codec("msmpeg4", _FINE),
+}
+_REPEATABLE = {"fflags": "+bitexact"}  # no random ids: the same input gives the same bytes
 # FFmpeg's numbers for the colour matrices that frames can be converted back to.
 _MATRICES = {1: "itu709", 5: "itu601", 6: "itu601", 9: "bt2020"}
 _UNSPECIFIED, _RGB = 2, 0
@@ -39,13 +45,16 @@ class VideoWriter:
         self._container, self._source, self._path = container, source, path
         suffix = path.suffix.lower()
         self._codec = _CODECS.get(suffix, _H264)
-        self._time_base = 1 / source.rate if suffix in _FIXED_RATE else source.time_base
+        # Some encoders know only steady rates, so they count frames and packets get the true times.
         self._video = container.add_stream(
-            self._codec.name, source.rate, dict(self._codec.options), time_base=self._time_base
+            self._codec.name, source.rate, dict(self._codec.options), time_base=1 / source.rate
         )
+        self._time_base = 1 / source.rate if suffix == ".avi" else source.time_base
+        self._video.time_base = self._time_base
         self._audio = {stream.index: (self._add_audio(stream), Clock()) for stream in source.audio}
         self._early_audio: list[Any] | None = []  # the header needs the first frame's size
-        self._durations: dict[int, int] = {}
+        self._count = 0
+        self._times: dict[int, tuple[int, int]] = {}
         self._converter, self._clock = VideoReformatter(), Clock()
 
     def write(self, frame: VideoFrame, pixels: Pixels) -> None:
@@ -65,8 +74,9 @@ class VideoWriter:
                 dst_color_range=ColorRange.MPEG,
             )
             duration = max(1, round(frame.duration * ticks))
-            encoded.pts = pts = self._clock.stamp(round(frame.pts * ticks), duration)
-            encoded.time_base, self._durations[pts] = self._time_base, duration
+            pts = self._clock.stamp(round(frame.pts * ticks), duration)
+            self._times[self._count], encoded.pts = (pts, duration), self._count
+            self._count += 1
             self._encode(encoded)
 
     def copy_audio(self, packet: Any) -> None:
@@ -86,7 +96,8 @@ class VideoWriter:
 
     def _encode(self, frame: av.VideoFrame | None) -> None:
         for packet in self._video.encode(frame):
-            packet.duration = self._durations.pop(packet.pts, 0)
+            packet.pts, packet.duration = self._times.pop(packet.pts)
+            packet.dts, packet.time_base = packet.pts, self._time_base
             self._container.mux(packet)
 
     def _add_audio(self, template: Any) -> Any:
@@ -128,7 +139,7 @@ def rewriting(source: VideoReader, path: StrPath) -> Iterator[VideoWriter]:
     with (
         _explained(path),
         atomic(path) as draft,
-        av.open(str(draft.absolute()), "w", format) as container,
+        av.open(str(draft.absolute()), "w", format, container_options=_REPEATABLE) as container,
     ):
         writer = VideoWriter(container, source, path)
         yield writer

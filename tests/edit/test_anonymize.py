@@ -1,0 +1,72 @@
+import cv2
+import numpy as np
+import pytest
+
+import facepin
+from facepin import FacepinError, Faces
+from facepin.edit.anonymize import METHODS
+
+FACE = np.s_[160:320, 190:340]  # in the portrait, from brows to chin
+
+
+def boxed(*boxes):
+    return Faces.from_boxes(np.array(boxes, np.float32), np.ones(len(boxes)))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("side", [16, 100, 900])
+def test_strength_follows_the_size(method, side):
+    """Stripes as coarse as a face's features are flattened, at any size."""
+    x = np.arange(3 * side)
+    stripes = np.tile(128 + 100 * np.sin(2 * np.pi * 4 * x / side), (3 * side, 1)).astype(np.uint8)
+    masked = facepin.anonymize(stripes, boxed([side, side, 2 * side, 2 * side]), method)
+    assert masked[side : 2 * side, side : 2 * side].std() < stripes.std() / 5
+    assert np.array_equal(masked[: side // 2, :, 0], stripes[: side // 2])
+
+
+def test_the_default_keeps_nothing_of_the_face(portrait):
+    masked = facepin.anonymize(portrait)
+    assert not masked[FACE].any()
+    assert (masked[480:] == portrait[480:]).mean() > 0.9
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_turned_face_is_masked(portrait, turns):
+    assert not np.rot90(facepin.anonymize(np.rot90(portrait, turns)), -turns)[FACE].any()
+
+
+def test_a_tiny_face_and_a_cut_one_are_masked(portrait):
+    canvas = np.full((600, 500, 3), 128, np.uint8)
+    canvas[:, :282] = portrait[:, 230:]
+    canvas[100:148, 400:441] = cv2.resize(portrait, (41, 48), interpolation=cv2.INTER_AREA)
+    masked = facepin.anonymize(canvas)
+    assert not masked[160:320, :110].any()
+    assert not masked[113:125, 416:427].any()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_boxes_past_the_edge(portrait, method):
+    faces = boxed([-50, -50, 30, 30], [-300, -300, -200, -200], [600, 0, 700, 99])
+    changed = (facepin.anonymize(portrait, faces, method) != portrait).any(axis=2)
+    assert changed[:30, :30].mean() > 0.9
+    assert changed.sum() == changed[:50, :50].sum()
+
+
+def test_channel_order_and_no_faces(portrait):
+    faces = boxed([190, 160, 340, 320])
+    swapped = facepin.anonymize(portrait[..., ::-1], faces, "blur", bgr=True)
+    assert np.array_equal(swapped[..., ::-1], facepin.anonymize(portrait, faces, "blur"))
+    assert np.array_equal(facepin.anonymize(portrait, Faces.empty()), portrait)
+
+
+@pytest.mark.parametrize(
+    ("faces", "method", "message"),
+    [
+        (None, "smudge", "solid, mosaic, blur"),
+        ("blur", "solid", "expected faces"),
+        (boxed([0, 0, np.nan, 9]), "solid", "not finite"),
+    ],
+)
+def test_bad_arguments(portrait, faces, method, message):
+    with pytest.raises(FacepinError, match=message):
+        facepin.anonymize(portrait, faces, method)
