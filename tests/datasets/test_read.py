@@ -2,12 +2,13 @@ import json
 import re
 
 import numpy as np
+import pillow_heif
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
 from facepin import Scheme
-from facepin.datasets import read
+from facepin.datasets import LabelledImage, read
 from facepin.errors import LabelError
 
 NAN = [np.nan, np.nan]
@@ -67,6 +68,15 @@ def test_asf_is_in_fractions_of_the_upright_picture(folder):
     exif[0x0112] = 6
     Image.new("RGB", (200, 100)).save(folder / "a.jpg", exif=exif)
     assert_allclose(only_face(read(folder)).landmarks, [[10, 100], [25, 150]])
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tiff", "avif", "heic"])
+def test_a_picture_s_size_is_the_upright_one(folder, suffix):
+    pillow_heif.register_heif_opener()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (64, 32)).save(folder / f"c.{suffix}", exif=exif.tobytes())
+    assert LabelledImage(folder / f"c.{suffix}").size() == (32, 64)
 
 
 @pytest.mark.parametrize("pattern", ["{}", "{:02}"])
@@ -146,6 +156,7 @@ def test_retinaface_lists(folder):
         CSV.replace("1030.5", '"1,030.5"'),
         "Faces of the study,,\n\n" + CSV.replace("\n", "\n,,,,,,,,\n\n"),
         CSV.replace("20,,", "20,NA,NA"),
+        CSV + "Total,1,2,1030.5,40,10.5,20,,\n",
         "Note,nose X,nose Y,x_chin,y_chin,File name,xmin,ymin,xmax,ymax\n"
         "hm,10.5,20,,,a.jpg,1,2,1030.5,40",
     ],
@@ -156,6 +167,19 @@ def test_csv_as_people_save_it(folder, text):
     assert labels.images[0].path == folder / "a.jpg"
     assert_allclose(only_face(labels).box, [1, 2, 1030.5, 40])
     assert_allclose(only_face(labels).landmarks, [[10.5, 20], NAN])
+
+
+def test_csv_points_meet_a_scheme_by_name_in_any_spelling(folder):
+    path = written(folder, "a.csv", "Image,Left Eye X,Left Eye Y,NOSE_X,NOSE_Y\na.jpg,1,2,3,4")
+    face = only_face(read(path, Scheme.from_dict(["nose", "left_eye"])))
+    assert face.landmarks.tolist() == [[3, 4], [1, 2]]
+    with pytest.raises(LabelError, match="has a point 'Left Eye'"):
+        read(path, Scheme.from_dict(["nose", "eye"]))
+
+
+def test_a_picture_that_find_could_not_read_is_not_one_without_faces(folder):
+    path = written(folder, "a.csv", "image,error,x0,y0,x1,y1\na.jpg,,,,,\nb.jpg,truncated,,,,")
+    assert [image.path.name for image in read(path).confirmed().images] == ["a.jpg"]
 
 
 def test_csv_columns_x0_y0_x1_y1_x2_y2_are_points(folder):

@@ -111,6 +111,13 @@ def test_ignored_faces_and_empty_pictures_survive(folder, kind):
     assert [[face.ignored for face in image.faces] for image in back.images] == [[True], []]
 
 
+@pytest.mark.parametrize("kind", ["json", "xml"])
+def test_a_benchmark_s_reversed_box_is_written_soundly(folder, kind):
+    labels = one_face(folder, sets=("hard",))
+    labels.images[0].faces[0].box = np.float32([12, 5, 10, 9])
+    assert next(read(save(labels, folder, kind)[0]).faces()).box.tolist() == [10, 5, 12, 9]
+
+
 def test_json_lines_keep_keys_that_they_do_not_know(folder):
     record = {"image": "a.jpg", "by": "x", "faces": [{"box": [1, 2, 3, 4], "pan": 15}]}
     (folder / "in.jsonl").write_text(json.dumps(record))
@@ -157,6 +164,6 @@ def test_the_command_converts_and_spares_labelling_work(folder, cli):
     assert cli("convert", folder, "-o", target).returncode == 0
     line = target.read_text()
     assert json.loads(line) == {"image": "a.jpg", "faces": [{"landmarks": [[10, 20], [30, 40]]}]}
-    assert "is an input" in cli("convert", folder, "-o", target, "--force").stderr
-    assert "--force" in cli("convert", folder / "a.pts", "-o", target).stderr
+    assert "is an input" in cli("convert", folder, "-o", target, "--overwrite").stderr
+    assert "--overwrite" in cli("convert", folder / "a.pts", "-o", target).stderr
     assert target.read_text() == line

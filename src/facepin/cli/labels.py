@@ -16,6 +16,7 @@ from facepin.files import atomic, refuse_overwrite
 from facepin.schemes import Scheme
 
 _POINTS_ON_SCREEN = 20
+_WHOLE_CURVE = 0.02
 
 LabelsPath = Annotated[Path, typer.Argument(help="A labels file, or a folder that holds labels.")]
 SchemeName = Annotated[
@@ -96,17 +97,15 @@ def convert(
     to: Annotated[FolderFormat | None, typer.Option(help="The format of a folder.")] = None,
     scheme: SchemeName = None,
     pictures: Pictures = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace a labels.jsonl.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Convert labels: JSON Lines, .pts, .asf, imglab, COCO, YOLO pose, CSV, or from WIDER FACE."""
     from facepin import datasets
 
     source = datasets.read(labels, _scheme(scheme), pictures)
     refuse_overwrite(output, [datasets.locate(labels)[0]] if not to else [])
-    if output.name == datasets.NATIVE and output.exists() and not force:
-        raise FacepinError(
-            f"{output} may hold work from `facepin label`: add --force to replace it"
-        )
+    if output.is_file() and output.stat().st_size and not overwrite:
+        raise FacepinError(f"{output} exists, and may hold labels: --overwrite replaces it")
     for loss in datasets.write(source, output, to.value if to else None):
         _say(f"{loss}.")
     faces = list(source.faces())
@@ -196,18 +195,22 @@ def evaluate(
         disable=not console.is_terminal,
     )
     result = judging.evaluate(truth, shown, points, norm.value if norm else None)
+    if result.pictures and not found and threshold > _WHOLE_CURVE:
+        result.notes.append(
+            f"AP stops at the threshold: for all of it, give --threshold {_WHOLE_CURVE}."
+        )
     if proposed:
         result.notes.append(f"Model-labelled faces left out, without --unconfirmed: {proposed:,}.")
     data = {"labels": str(labels), "pictures": len(truth.images), **settings}
     about = ", ".join(f"{key} {value}" for key, value in data.items())
     data |= summary.figures(result)
-    print(about, *summary.tables(data, _POINTS_ON_SCREEN), *result.notes, sep="\n\n")
     for output in outputs or ():
         if output.suffix.lower() == ".html":
             write_report(result, data, about, output)
         else:
             with atomic(output) as draft:
                 draft.write_text(json.dumps(data, indent=2) + "\n")
+    print(about, *summary.tables(data, _POINTS_ON_SCREEN), *result.notes, sep="\n\n")
 
 
 def _scheme(name: str | None) -> Scheme | None:

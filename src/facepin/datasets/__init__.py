@@ -2,11 +2,10 @@
 
 from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
 from facepin.datasets.naming import scheme_file
-from facepin.datasets.reading import NATIVE, locate, read
+from facepin.datasets.reading import locate, read
 from facepin.datasets.writing import write
 
 __all__ = [
-    "NATIVE",
     "LabelledFace",
     "LabelledImage",
     "Labels",

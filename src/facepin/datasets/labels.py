@@ -35,10 +35,10 @@ class LabelledFace:
 
     @property
     def bounds(self) -> Floats | None:
-        """The box, or else the points' extent."""
+        """The box with its corners in order, or else the points' extent."""
         if self.box is None and self.landmarks is not None and self.has_points:
             return extents(self.landmarks)
-        return self.box
+        return None if self.box is None else np.sort(self.box.reshape(2, 2), axis=0).ravel()
 
 
 @dataclass
@@ -64,7 +64,9 @@ class LabelledImage:
             return width, height
         with open_image(self.path) as opened:
             sideways = opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            return (opened.height, opened.width) if sideways else opened.size
+            if sideways and opened.format != "TIFF":  # Pillow gives a TIFF's size as turned
+                return opened.height, opened.width
+            return opened.size
 
 
 @dataclass

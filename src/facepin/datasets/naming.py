@@ -1,6 +1,9 @@
 """Which scheme a set of labels follows, and the file that keeps it beside them."""
 
 import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +44,19 @@ def is_numbered(scheme: Scheme) -> bool:
     return scheme.points == Scheme.numbered(len(scheme)).points
 
 
+def loosely(name: str) -> str:
+    """The same for "Left Eye" and "left_eye"."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _respelt(names: Sequence[str], scheme: Scheme) -> list[str]:
+    """`names` as `scheme` spells them, if that leaves no doubt."""
+    spelling = {loosely(point): point for point in scheme.points}
+    respelt = [spelling.get(loosely(name), name) for name in names]
+    clear = len(spelling) == len(scheme) and len(set(respelt)) == len(names)
+    return respelt if clear else list(names)
+
+
 def arranged(
     parts: list[tuple[LabelledFace, dict[str, Any]]], names: list[str], wanted: Scheme | None
 ) -> Scheme:
@@ -74,9 +90,13 @@ def settled(labels: Labels, wanted: Scheme | None, path: Path, origin: str = "")
     own = labels.scheme
     if wanted is None:
         wanted = _recognised(labels)
-    shared = len(set(own.points) & set(wanted.points))
-    if shared and not is_numbered(own) and shared in (len(own), len(wanted)):
-        _rearrange(labels, wanted)
+    names = () if is_numbered(own) else tuple(_respelt(own.points, wanted))
+    shared = set(names) & set(wanted.points)
+    if shared and len(shared) in (len(own), len(wanted)):
+        _rearrange(Labels(labels.images, replace(own, points=names)), wanted)
+    elif any(a != b and a in shared for a, b in zip(names, wanted.points, strict=False)):
+        unknown = next(name for name in names if name not in shared)
+        raise LabelError(f"{path} has a point {unknown!r}, which {wanted.name!r}{origin} lacks")
     elif len(own) not in (0, len(wanted)):
         raise LabelError(
             f"{path} has {len(own)} points a face, "
@@ -91,7 +111,7 @@ def _recognised(labels: Labels) -> Scheme:
         return own
     shipped = Scheme.load(name)
     if not is_numbered(own):
-        return shipped if set(own.points) == set(shipped.points) else own
+        return shipped if set(_respelt(own.points, shipped)) == set(shipped.points) else own
     if own.mirror not in (None, shipped.mirror) or (name == "five" and not _like_five(labels)):
         return own
     return shipped

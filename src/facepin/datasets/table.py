@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
-from facepin.datasets.naming import arranged
+from facepin.datasets.naming import arranged, loosely
 from facepin.datasets.spreadsheet import as_text, from_text, number_reader
 from facepin.datasets.text import as_box, as_points, at, flagged_points, read_text, rounded
 from facepin.errors import LabelError
@@ -25,7 +25,8 @@ _CORNERS = (
 _AXIS_LAST = re.compile(r"(?P<name>.+?)(?:[ _.\-]|(?<=\d))(?P<axis>[xy])", re.I | re.S)
 _AXIS_FIRST = re.compile(r"(?P<axis>[xy])(?:[ _.\-]|(?=\d))(?P<name>.+)", re.I | re.S)
 _NUMBERED = re.compile(r"(?:p|pt|part|point|lm|landmark|kp|keypoint)[ _.\-]?(\d+)", re.I)
-_MARKS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+_MARKS = {"": 0, "false": 0, "no": 0, "true": 1, "yes": 1}
+_SUMMARY = re.compile(r"(grand |sub)?total|sum|mean|average|median", re.I)
 _MOST_TITLE_ROWS = 50
 
 
@@ -48,7 +49,7 @@ def read(path: Path, scheme: Scheme | None) -> Labels:
         (number, header), *rows = [(reader.line_num, row) for row in islice(reader, first, None)]
     with at(path, number):
         columns = _columns(header, scheme)
-    rows = [(n, row) for n, row in rows if any(map(str.strip, row)) and row != header]
+    rows = [(n, row) for n, row in rows if row != header and _holds_data(row)]
     numeric = columns.numeric
     to_number = number_reader((r[i] for _, r in rows for i in numeric if i < len(r)), delimiter)
     last = max(columns.image, *numeric)
@@ -58,20 +59,24 @@ def read(path: Path, scheme: Scheme | None) -> Labels:
         with at(path, number):
             if not last < len(row) <= len(header):
                 raise ValueError(f"{len(row)} cells, where the headings have {len(header)}")
+            row += [""] * (len(header) - len(row))
             name = from_text(row[columns.image].strip())
             if name not in images:
                 images[name] = LabelledImage.named(name, {})
-            face = _face(row + [""] * (len(header) - len(row)), columns, to_number)
+            face = _face(row, columns, to_number)
             if face.bounds is not None:
                 images[name].faces.append(face)
+            elif "error" in columns.others and row[columns.others["error"]]:
+                images[name].labelled = False  # `facepin find` could not read the picture
             if face.landmarks is not None:
                 parts.append((face, dict(zip(columns.points, face.landmarks, strict=True))))
     with at(path):
         return Labels(list(images.values()), arranged(parts, list(columns.points), scheme))
 
 
-def _key(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.lower())
+def _holds_data(row: list[str]) -> bool:
+    first = next(filter(None, map(str.strip, row)), None)
+    return first is not None and not _SUMMARY.fullmatch(first.rstrip(":"))
 
 
 def _find_header(path: Path, source: str) -> tuple[str, int]:
@@ -80,7 +85,7 @@ def _find_header(path: Path, source: str) -> tuple[str, int]:
         reader = csv.reader(io.StringIO(source), delimiter=delimiter, skipinitialspace=True)
         with at(path):
             for index, row in enumerate(islice(reader, _MOST_TITLE_ROWS)):
-                if sum(map(bool, row)) > 2 and any(_key(cell) in _IMAGE for cell in row):
+                if sum(map(bool, row)) > 2 and any(loosely(cell) in _IMAGE for cell in row):
                     return delimiter, index
     raise LabelError(
         f"{path}, line 1: expected headings such as image, x0, y0, x1, y1, nose_x, nose_y"
@@ -88,7 +93,7 @@ def _find_header(path: Path, source: str) -> tuple[str, int]:
 
 
 def _columns(header: list[str], scheme: Scheme | None) -> _Columns:
-    keys = {_key(heading): i for i, heading in enumerate(header)}
+    keys = {loosely(heading): i for i, heading in enumerate(header)}
     image = next(keys[key] for key in _IMAGE if key in keys)
     box = next(([keys[k] for k in names] for names in _CORNERS if set(names) <= set(keys)), [])
     if "x2" in keys and box and box[0] == keys.get("x0"):
@@ -118,13 +123,14 @@ def _face(row: list[str], columns: _Columns, to_number: Callable[[str], float]) 
         return row[columns.others[key]].strip() if key in columns.others else ""
 
     def mark(key: str) -> bool:
-        if cell(key).lower() not in _MARKS:
-            raise ValueError(f"expected 0 or 1, got {cell(key)[:40]!r}")
-        return _MARKS[cell(key).lower()]
+        word = cell(key).lower()
+        return (_MARKS[word] if word in _MARKS else to_number(word)) > 0
 
     face = LabelledFace()
     box = [to_number(row[i]) for i in columns.box]
     if not all(map(math.isnan, box)):
+        if any(map(math.isnan, box)):
+            raise ValueError("one of the box's four cells is empty")
         face.box = as_box(box, any_order=bool(cell("sets")) or mark("ignore"))
     pairs = [(to_number(row[x]), to_number(row[y])) for x, y in columns.points.values()]
     for name, (x, y) in zip(columns.points, pairs, strict=True):

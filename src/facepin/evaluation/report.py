@@ -48,11 +48,11 @@ def write_report(evaluation: Evaluation, data: dict[str, Any], about: str, path:
     report.write(path)
 
 
-def _chart(curves: dict[str, tuple[Any, Any]], **settings: Any) -> Figure:
+def _chart(curves: dict[str, tuple[Any, Any]], legend: str, **settings: Any) -> Figure:
     figure = Figure(figsize=(4.9, 3.4), layout="constrained")
     axes: Axes = figure.subplots()
     lines = [axes.plot(x, y, drawstyle="steps-post")[0] for x, y in curves.values()]
-    for text in axes.legend(lines, list(curves)).get_texts():
+    for text in axes.legend(lines, list(curves), loc=legend).get_texts():
         text.set_parse_math(False)  # subsets are named by users
     axes.set(ylim=(0, 101), **settings)
     axes.grid(alpha=0.3)
@@ -65,14 +65,16 @@ def _error_curves(evaluation: Evaluation) -> Figure:
     for name, score in evaluation.landmark_scores().items():
         within = np.sort(score.face_errors).searchsorted(limits, "right") / len(score.errors)
         curves[name] = 100 * limits, 100 * within
-    return _chart(curves, xlabel="error (%)", ylabel="faces (%)", xlim=(0, 100 * FAILURE))
+    return _chart(
+        curves, "lower right", xlabel="error (%)", ylabel="faces (%)", xlim=(0, 100 * FAILURE)
+    )
 
 
 def _precision_curves(evaluation: Evaluation) -> Figure:
     curves = {
         name: (100 * s.recall, 100 * s.precision) for name, s in evaluation.box_scores().items()
     }
-    return _chart(curves, xlabel="recall (%)", ylabel="precision (%)", xlim=(0, 100))
+    return _chart(curves, "lower left", xlabel="recall (%)", ylabel="precision (%)", xlim=(0, 100))
 
 
 def _add_worst_faces(report: Report, faces: list[FaceResult]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from pathlib import Path
@@ -33,8 +34,10 @@ Body = dict[str, Any]
 
 
 def application(session: Session) -> Starlette:
+    patience_ends = time.monotonic() + _FIRST_WAIT
+
     def about(key: str, body: Body) -> Body:
-        session.ranked.wait(_FIRST_WAIT)
+        session.ranked.wait(max(0, patience_ends - time.monotonic()))
         scheme = session.store.scheme
         return {
             "command": session.training_command,

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from facepin.datasets import LabelledImage, Labels, face_files, jsonl, read
+from facepin.datasets.naming import stored_scheme
 from facepin.datasets.places import seen_from
 from facepin.datasets.reading import NATIVE
 from facepin.datasets.text import as_box
@@ -201,6 +202,6 @@ def _starting_labels(folder: Path, file: Path, scheme: Scheme | None, finder: Fi
     elif file == folder / NATIVE and next(walk(folder, face_files.FORMATS), None):
         labels = read(folder)
     model = finder.landmarker.scheme if finder.landmarker else Scheme.load("five")
-    scheme = scheme or labels.scheme or model
+    scheme = scheme or labels.scheme or stored_scheme(file) or model
     refuse_other_scheme(file, labels, scheme)
     return Labels(labels.images, scheme)

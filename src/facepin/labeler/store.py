@@ -34,8 +34,9 @@ class Store:
         self._file_lock = FileLock(path.with_name(f".{path.name}.lock"))
         self._images: dict[str, LabelledImage] = {}
         self._lines: dict[str, bytes] = {}
-        self._scheme_on_disk: Scheme | None = None
         self._take(labels)
+        if self._stamp:  # mirror pairs may have been added, and are wanted with or without an edit
+            self._keep_scheme()
 
     def images(self) -> dict[str, LabelledImage]:
         """In the file's order. The mapping is replaced by an edit, never changed."""
@@ -54,9 +55,7 @@ class Store:
             repeated = name in self._images and self._line(name) == line  # its answer was lost
             if version != self._version(name) and not repeated:
                 raise ConflictError(f"{name} was changed elsewhere since this page showed it")
-            if self.scheme and self.scheme != self._scheme_on_disk:
-                store_scheme(self.path, self.scheme)
-                self._scheme_on_disk = self.scheme
+            self._keep_scheme()
             images = self._images | {name: image}
             with atomic(self.path) as draft, draft.open("wb") as file:
                 file.write(b"".join(line if key == name else self._line(key) for key in images))
@@ -89,7 +88,10 @@ class Store:
             if images.setdefault(image.path.as_posix(), image) is not image:
                 raise LabelError(f"{self.path} has two lines for {image.path}: keep one of them")
         self._images, self._lines = images, {}
-        self._scheme_on_disk = stored_scheme(self.path)
+
+    def _keep_scheme(self) -> None:
+        if self.scheme != stored_scheme(self.path):
+            store_scheme(self.path, self.scheme)
 
     def _line(self, name: str) -> bytes:
         if name not in self._lines:

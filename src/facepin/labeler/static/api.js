@@ -8,7 +8,10 @@ export class ServerError extends Error {
 }
 
 export async function call(method, path, body) {
-  const options = body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
+  const options = body && {
+    body: JSON.stringify(body),
+    headers: { "Content-Type": "application/json" },
+  };
   let response;
   try {
     response = await fetch(`api/${path}`, { method, ...options });

@@ -38,7 +38,10 @@ export class Editor extends EventTarget {
 
   async open(id) {
     await this.saver.settled();
-    const [photo, image] = await Promise.all([call("GET", `photos/${id}`), fetchImage(id).catch((error) => error)]);
+    const [photo, image] = await Promise.all([
+      call("GET", `photos/${id}`),
+      fetchImage(id).catch((error) => error),
+    ]);
     if (image instanceof Error) photo.error ??= image.message;
     this.image?.close();
     this.image = photo.error ? null : image;
@@ -84,7 +87,9 @@ export class Editor extends EventTarget {
   }
 
   commit(continues = false) {
-    const before = this.#before, after = this.#snapshot(), last = this.done.at(-1);
+    const before = this.#before,
+      after = this.#snapshot(),
+      last = this.done.at(-1);
     this.#before = null;
     if (before && before.labels !== after.labels) {
       if (continues && last?.photo === this.photo) last.after = after;
@@ -119,7 +124,11 @@ export class Editor extends EventTarget {
 
   nudge(dx, dy, continues) {
     const point = this.face?.landmarks?.[this.point];
-    if (point) this.edit(() => faces.place(this.face, this.point, [point[0] + dx, point[1] + dy], this.count), continues);
+    if (point)
+      this.edit(
+        () => faces.place(this.face, this.point, [point[0] + dx, point[1] + dy], this.count),
+        continues,
+      );
   }
 
   toggleHidden() {
@@ -161,7 +170,8 @@ export class Editor extends EventTarget {
     await this.saver.settled();
     const answer = await call("POST", `photos/${this.photo.id}/propose`, {});
     const kept = this.photo.faces.filter(faces.isConfirmed);
-    const isNew = (face) => !kept.some((old) => faces.contains(face.box, faces.centre(faces.bounds(old))));
+    const isNew = (face) =>
+      !kept.some((old) => faces.contains(face.box, faces.centre(faces.bounds(old))));
     this.edit(() => {
       this.photo.faces = [...kept, ...answer.faces.filter(isNew)];
       this.selectFace(this.#leastSure() ?? 0);
@@ -196,7 +206,10 @@ export class Editor extends EventTarget {
       for (const face of this.photo.faces) {
         const middle = faces.centre(faces.bounds(face));
         const proposal = answer.faces.find((other) => faces.contains(other.box, middle));
-        proposal?.landmarks.forEach((point, i) => point && faces.isWaiting(face, i) && faces.place(face, i, point, this.count));
+        proposal?.landmarks.forEach(
+          (point, i) =>
+            point && faces.isWaiting(face, i) && faces.place(face, i, point, this.count),
+        );
       }
     }, true);
   }
@@ -224,7 +237,8 @@ export class Editor extends EventTarget {
     if (elsewhere) await this.open(step.photo.id);
     if (step.photo !== this.photo) return; // it was changed elsewhere, so the step is void
     this[to].push(this[from].pop());
-    const { labels, faceIndex, point } = step[side], moved = faceIndex !== this.faceIndex;
+    const { labels, faceIndex, point } = step[side],
+      moved = faceIndex !== this.faceIndex;
     Object.assign(this.photo, JSON.parse(labels));
     Object.assign(this, { faceIndex, point, mode: null });
     this.saver.save(this.photo);

@@ -5,7 +5,8 @@ const hundredths = (value) => Math.round(value * 100) / 100;
 
 export const isConfirmed = (face) => !face.model_labelled;
 
-export const isHidden = (face, i) => !face.landmarks?.[i] && (isConfirmed(face) || i in (face.hidden ?? {}));
+export const isHidden = (face, i) =>
+  !face.landmarks?.[i] && (isConfirmed(face) || i in (face.hidden ?? {}));
 
 export const isWaiting = (face, i) => !face.landmarks?.[i] && !isHidden(face, i);
 
@@ -52,7 +53,12 @@ export function confirm(face) {
 export const boxBetween = ([ax, ay], [bx, by]) =>
   [Math.min(ax, bx), Math.min(ay, by), Math.max(ax, bx), Math.max(ay, by)].map(hundredths);
 
-export const corners = ([x0, y0, x1, y1]) => [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
+export const corners = ([x0, y0, x1, y1]) => [
+  [x0, y0],
+  [x1, y0],
+  [x1, y1],
+  [x0, y1],
+];
 
 export const contains = ([x0, y0, x1, y1], [x, y], margin = 0) =>
   x >= x0 - margin && x <= x1 + margin && y >= y0 - margin && y <= y1 + margin;

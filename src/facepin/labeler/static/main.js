@@ -8,15 +8,20 @@ import { Queue } from "./queue.js";
 import { Saver } from "./saving.js";
 import { View } from "./view.js";
 
-const MAGNIFICATION = 3, LEAST_MAGNIFIER_SCALE = 5; // so one screen pixel is 0.2 px or less
+const MAGNIFICATION = 3;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const about = await call("GET", "about");
-const view = new View($("canvas")), magnifier = new View($("magnifier"));
+const view = new View($("canvas")),
+  magnifier = new View($("magnifier"));
 const saver = new Saver(reportSave, settleConflict);
 export const editor = new Editor(about.scheme, view, saver);
-const panels = new Panels(editor), queue = new Queue(editor, run), pointer = new Pointer(editor, run, redraw);
-let working = false, bare = false, frame = null;
+const panels = new Panels(editor),
+  queue = new Queue(editor, run),
+  pointer = new Pointer(editor, run, redraw);
+let working = false,
+  bare = false,
+  frame = null;
 
 function showProblem(text) {
   Object.assign($("problem"), { textContent: text, hidden: !text });
@@ -37,7 +42,11 @@ async function run(action) {
 
 function reportSave(error) {
   $("saved").textContent = error ? "Not saved" : "Saved";
-  showProblem(error && error.status !== 409 ? `Not saved: ${error.message}. Keep this page open; it will try again.` : "");
+  showProblem(
+    error && error.status !== 409
+      ? `Not saved: ${error.message}. Keep this page open; it will try again.`
+      : "",
+  );
   if (!error) queue.refresh();
 }
 
@@ -66,25 +75,30 @@ function draw() {
   const { photo, face, image, scheme, point } = editor;
   view.drawPhoto(image);
   const spot = (editor.placing && pointer.at) || editor.position;
-  magnifier.scale = Math.max(LEAST_MAGNIFIER_SCALE, Math.min(40, view.scale * MAGNIFICATION));
+  magnifier.scale = Math.max(1, Math.min(40, view.scale * MAGNIFICATION));
   if (spot) magnifier.centre = spot;
   magnifier.drawPhoto(spot && image);
   if (bare || !image) return;
   for (const other of photo.faces) view.drawFace(other, scheme, other === face ? point : null);
   if (pointer.box) view.drawBox(pointer.box);
-  const hovered = !pointer.busy && pointer.hover?.point !== undefined && photo.faces[pointer.hover.faceIndex];
+  const hovered =
+    !pointer.busy && pointer.hover?.point !== undefined && photo.faces[pointer.hover.faceIndex];
   const hoveredAt = hovered && hovered.landmarks?.[pointer.hover.point];
-  if (hoveredAt) view.drawName(scheme.points[pointer.hover.point], hoveredAt);
-  else if (editor.position && !pointer.busy) view.drawName(scheme.points[point], editor.position);
+  if (hoveredAt) {
+    const [x, y] = view.toScreen(hoveredAt);
+    view.drawName(scheme.points[pointer.hover.point], [x + 12, y - 32]);
+  }
   if (spot) {
     magnifier.drawPoints(face, scheme, point, point);
     magnifier.drawCrosshair(spot);
+    magnifier.drawName(scheme.points[point], [0, 0]);
   }
 }
 
 async function confirm(all) {
   if (!editor.image) return;
-  const { photo } = editor, outcome = await editor.confirm(all);
+  const { photo } = editor,
+    outcome = await editor.confirm(all);
   if (outcome === "waiting") $("hint").animate({ scale: [1, 1.12, 1] }, 350);
   if (outcome !== "done") return;
   await saver.settled();
@@ -111,7 +125,10 @@ async function travel(way) {
 // By the id of the command's button, if it has one.
 const commands = {
   confirm: [["enter"], (event) => confirm(event.shiftKey)],
-  next: [["n", "pagedown"], async () => (await queue.next()) || showProblem("There is no other photo in this list.")],
+  next: [
+    ["n", "pagedown"],
+    async () => (await queue.next()) || showProblem("There is no other photo in this list."),
+  ],
   previous: [["p", "pageup"], () => queue.previous()],
   undo: [["ctrl+z"], (event) => travel(event.shiftKey ? "redo" : "undo")],
   redo: [["ctrl+y"], () => travel("redo")],
@@ -129,7 +146,8 @@ const commands = {
   help: [["?"], () => $("keys").showModal()],
 };
 
-for (const [id, [, action]] of Object.entries(commands)) $(id)?.addEventListener("click", (event) => run(() => action(event)));
+for (const [id, [, action]] of Object.entries(commands))
+  $(id)?.addEventListener("click", (event) => run(() => action(event)));
 
 // A click leaves the focus with the photo, so that Enter goes on meaning "confirm".
 addEventListener("mousedown", (event) => {
@@ -139,7 +157,8 @@ addEventListener("mousedown", (event) => {
 });
 
 addEventListener("keydown", (event) => {
-  const typing = event.target.closest("input") || (event.key === "Enter" && event.target.closest("button"));
+  const typing =
+    event.target.closest("input") || (event.key === "Enter" && event.target.closest("button"));
   if (typing || event.altKey || !editor.photo || document.querySelector("dialog[open]")) return;
   const key = (event.ctrlKey || event.metaKey ? "ctrl+" : "") + event.key.toLowerCase();
   const [, action] = Object.values(commands).find(([keys]) => keys.includes(key)) ?? [];
@@ -148,7 +167,8 @@ addEventListener("keydown", (event) => {
     const [dx, dy] = ARROWS[event.key].map((way) => way * (event.shiftKey ? 0.1 : 1));
     if (!working && !pointer.busy) editor.nudge(dx, dy, event.repeat);
   } else if (!action) return;
-  else if (!(event.repeat && ["enter", "delete", "backspace"].includes(key))) run(() => action(event));
+  else if (!(event.repeat && ["enter", "delete", "backspace"].includes(key)))
+    run(() => action(event));
   event.preventDefault();
 });
 addEventListener("keyup", (event) => event.key.toLowerCase() === "v" && showBare(false));
@@ -159,7 +179,8 @@ function showBare(wanted) {
   redraw();
 }
 
-$("magnifier").onclick = (event) => editor.position && run(() => editor.put(magnifier.toPhoto(event)));
+$("magnifier").onclick = (event) =>
+  editor.position && run(() => editor.put(magnifier.toPhoto(event)));
 new ResizeObserver(redraw).observe($("canvas"));
 editor.addEventListener("change", () => {
   if (saver.busy && $("problem").hidden) $("saved").textContent = "Saving\u2026";
@@ -169,7 +190,12 @@ editor.addEventListener("change", () => {
 
 $("command").textContent = about.command;
 await run(async () => {
-  const remembered = /^#\w+$/.test(location.hash) && (await queue.open(location.hash.slice(1)).then(() => true, () => false));
+  const remembered =
+    /^#\w+$/.test(location.hash) &&
+    (await queue.open(location.hash.slice(1)).then(
+      () => true,
+      () => false,
+    ));
   if (remembered || (await queue.next())) return;
   $("done").click();
   await queue.next();

@@ -2,8 +2,11 @@
 
 import * as faces from "./faces.js";
 
-const REACH = 11, STILL = 4, SMALLEST_BOX = 12; // screen pixels
-const FINE = 0.2, DOUBLE_CLICK_MS = 700;
+const REACH = 11,
+  STILL = 4,
+  SMALLEST_BOX = 12; // screen pixels
+const FINE = 0.2,
+  DOUBLE_CLICK_MS = 700;
 
 export class Pointer {
   at = null; // in the photo
@@ -17,11 +20,15 @@ export class Pointer {
     Object.assign(this, { editor, run, view: editor.view });
     const { canvas } = this.view;
     const on = (type, handler) =>
-      canvas.addEventListener(type, (event) => {
-        if (!editor.image) return;
-        handler(event);
-        redraw();
-      }, { passive: false });
+      canvas.addEventListener(
+        type,
+        (event) => {
+          if (!editor.image) return;
+          handler(event);
+          redraw();
+        },
+        { passive: false },
+      );
     on("pointerdown", (event) => this.#press(event));
     on("pointermove", (event) => this.#move(event));
     on("pointerup", () => this.#release());
@@ -45,16 +52,21 @@ export class Pointer {
 
   // The point, box corner or box edge under `spot`.
   #target(spot) {
-    const { editor } = this, reach = REACH / this.view.scale;
+    const { editor } = this,
+      reach = REACH / this.view.scale;
     if (editor.mode === "add") return null;
-    let best = null, least = editor.placing ? reach / 2 : reach;
+    let best = null,
+      least = editor.placing ? reach / 2 : reach;
     editor.photo.faces.forEach((face, faceIndex) => {
       const box = faces.bounds(face);
       if (face !== editor.face && (box[2] - box[0]) * this.view.scale < 80) return;
       face.landmarks?.forEach((_, point) => {
-        const gap = faces.position(face, point) ? faces.distance(faces.position(face, point), spot) : Infinity;
-        // Of points that lie on each other, as a closed mouth's do, the selected one wins.
-        const favoured = face === editor.face && point === editor.point ? gap - reach / 8 : gap;
+        const gap = faces.position(face, point)
+          ? faces.distance(faces.position(face, point), spot)
+          : Infinity;
+        // Of points that lie on each other, as a closed mouth's do, the selected one or face's wins.
+        const handicap = face !== editor.face ? 0.5 : point === editor.point ? -0.12 : 0;
+        const favoured = gap + handicap * reach;
         if (favoured < least) [best, least] = [{ faceIndex, point }, favoured];
       });
     });
@@ -62,25 +74,38 @@ export class Pointer {
     if (best || !box || editor.placing) return best;
     const corner = faces.corners(box).findIndex((point) => faces.distance(point, spot) < reach);
     if (corner >= 0) return { corner };
-    return faces.contains(box, spot, reach / 2) && !faces.contains(box, spot, -reach / 2) ? { edge: true } : null;
+    return faces.contains(box, spot, reach / 2) && !faces.contains(box, spot, -reach / 2)
+      ? { edge: true }
+      : null;
   }
 
   #press(event) {
     if (this.#gesture || document.body.ariaBusy === "true") return;
-    const { editor } = this, start = this.view.toPhoto(event), main = event.button === 0;
+    const { editor } = this,
+      start = this.view.toPhoto(event),
+      main = event.button === 0;
     const target = main ? this.#target(start) : null;
     this.view.canvas.setPointerCapture(event.pointerId);
-    this.#gesture = { target, start, main, last: event, travelled: 0, adding: main && editor.mode === "add" };
+    this.#gesture = {
+      target,
+      start,
+      main,
+      last: event,
+      travelled: 0,
+      adding: main && editor.mode === "add",
+    };
     if (target?.point !== undefined) {
       editor.faceIndex = target.faceIndex;
       editor.selectPoint(target.point);
     }
-    if (target?.corner !== undefined) target.opposite = faces.corners(editor.face.box)[(target.corner + 2) % 4];
+    if (target?.corner !== undefined)
+      target.opposite = faces.corners(editor.face.box)[(target.corner + 2) % 4];
     if (target) editor.begin();
   }
 
   #move(event) {
-    const { editor, view } = this, gesture = this.#gesture;
+    const { editor, view } = this,
+      gesture = this.#gesture;
     this.at = view.toPhoto(event);
     if (!gesture) {
       this.hover = this.#target(this.at);
@@ -111,7 +136,8 @@ export class Pointer {
   }
 
   #release() {
-    const { editor, box } = this, gesture = this.#gesture;
+    const { editor, box } = this,
+      gesture = this.#gesture;
     this.#gesture = this.box = null;
     if (!gesture) return;
     if (gesture.target) return editor.commit();
@@ -122,7 +148,8 @@ export class Pointer {
   }
 
   #click(spot) {
-    const { editor } = this, under = (face) => faces.contains(faces.bounds(face), spot);
+    const { editor } = this,
+      under = (face) => faces.contains(faces.bounds(face), spot);
     const other = editor.face && under(editor.face) ? -1 : editor.photo.faces.findIndex(under);
     if (other >= 0 || editor.placing) this.#actedAt = performance.now();
     if (other >= 0) {

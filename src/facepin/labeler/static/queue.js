@@ -87,13 +87,16 @@ export class Queue {
   }
 
   #show(list) {
-    const current = this.editor.photo?.id, number = (count) => count.toLocaleString("en");
-    $("progress").textContent = `${number(list.done)} of ${counted(list.photos, "photo")} done, ${counted(list.faces, "face")} confirmed`;
+    const current = this.editor.photo?.id,
+      number = (count) => count.toLocaleString("en");
+    $("progress").textContent =
+      `${number(list.done)} of ${counted(list.photos, "photo")} done, ${counted(list.faces, "face")} confirmed`;
     Object.assign($("bar"), { max: list.photos, value: list.done });
     $("previous").disabled = this.#place < 1;
     const ranking = list.ranked < list.photos ? ` (${number(list.ranked)} ranked so far)` : "";
     const order = this.#done ? "Latest first" : `Least confident first${ranking}`;
-    const part = list.count > list.rows.length ? `; ${list.rows.length} of ${number(list.count)} shown` : "";
+    const part =
+      list.count > list.rows.length ? `; ${list.rows.length} of ${number(list.count)} shown` : "";
     $("order").textContent = list.count ? order + part : "None";
     const rows = JSON.stringify([current, list.rows]);
     if (rows === this.#rows) return;

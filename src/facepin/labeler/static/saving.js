@@ -31,7 +31,10 @@ export class Saver {
     while (this.#waiting.size) {
       const [[photo, labels]] = this.#waiting;
       try {
-        const answer = await call("PUT", `photos/${photo.id}`, { ...labels, version: photo.version });
+        const answer = await call("PUT", `photos/${photo.id}`, {
+          ...labels,
+          version: photo.version,
+        });
         photo.version = answer.version;
         if (this.#waiting.get(photo) === labels) this.#waiting.delete(photo);
       } catch (error) {

@@ -2,8 +2,14 @@
 
 import { bounds, centre, corners, isConfirmed, position } from "./faces.js";
 
-const COLOURS = { proposed: "#ffb03b", confirmed: "#4ade80", selected: "#5cc8ff", doubt: "#ff5449" };
-const LEAST_SCALE = 0.01, MOST_SCALE = 80;
+const COLOURS = {
+  proposed: "#ffb03b",
+  confirmed: "#4ade80",
+  selected: "#5cc8ff",
+  doubt: "#ff5449",
+};
+const LEAST_SCALE = 0.01,
+  MOST_SCALE = 80;
 
 export class View {
   centre = [0, 0];
@@ -37,13 +43,16 @@ export class View {
 
   zoom(factor, fixed = this.centre) {
     const scale = Math.min(MOST_SCALE, Math.max(LEAST_SCALE, this.scale * factor));
-    this.centre = fixed.map((value, axis) => value + ((this.centre[axis] - value) * this.scale) / scale);
+    this.centre = fixed.map(
+      (value, axis) => value + ((this.centre[axis] - value) * this.scale) / scale,
+    );
     this.scale = scale;
   }
 
   reveal(point) {
     const spot = this.toScreen(point);
-    if (this.size.some((side, axis) => spot[axis] < 20 || spot[axis] > side - 20)) this.centre = [...point];
+    if (this.size.some((side, axis) => spot[axis] < 20 || spot[axis] > side - 20))
+      this.centre = [...point];
   }
 
   drawPhoto(image) {
@@ -51,25 +60,33 @@ export class View {
     [canvas.width, canvas.height] = size.map((side) => Math.round(side * devicePixelRatio));
     context.scale(devicePixelRatio, devicePixelRatio);
     if (!image) return;
-    context.drawImage(image, ...this.toScreen([-0.5, -0.5]), image.width * this.scale, image.height * this.scale);
+    context.drawImage(
+      image,
+      ...this.toScreen([-0.5, -0.5]),
+      image.width * this.scale,
+      image.height * this.scale,
+    );
   }
 
   // `selected` is the number of its selected point, or null if the face itself is not selected.
   drawFace(face, scheme, selected) {
     const colour = isConfirmed(face) ? COLOURS.confirmed : COLOURS.proposed;
-    const active = selected !== null, box = bounds(face);
+    const active = selected !== null,
+      box = bounds(face);
     this.context.globalAlpha = active ? 1 : 0.6;
     if (face.box || !active) this.drawBox(box, colour, !isConfirmed(face));
     if (face.box && active) {
       this.context.fillStyle = colour;
-      for (const [x, y] of corners(box).map((corner) => this.toScreen(corner))) this.context.fillRect(x - 4, y - 4, 8, 8);
+      for (const [x, y] of corners(box).map((corner) => this.toScreen(corner)))
+        this.context.fillRect(x - 4, y - 4, 8, 8);
     }
     if (active || (box[2] - box[0]) * this.scale > 40) this.drawPoints(face, scheme, selected);
     this.context.globalAlpha = 1;
   }
 
   drawPoints(face, scheme, selected, skipped = null) {
-    const { context } = this, points = face.landmarks ?? [];
+    const { context } = this,
+      points = face.landmarks ?? [];
     const spots = points.map((_, i) => position(face, i) && this.toScreen(position(face, i)));
     context.beginPath();
     for (const [a, b] of scheme.edges) {
@@ -83,7 +100,11 @@ export class View {
       if (!spot || i === skipped) return;
       if (!points[i]) return this.#cross(spot, radius + 1);
       const doubtful = face.confidence?.[i] < 0.5;
-      context.fillStyle = isConfirmed(face) ? COLOURS.confirmed : doubtful ? COLOURS.doubt : COLOURS.proposed;
+      context.fillStyle = isConfirmed(face)
+        ? COLOURS.confirmed
+        : doubtful
+          ? COLOURS.doubt
+          : COLOURS.proposed;
       this.#circle(spot, radius);
       context.fill();
       this.#stroke("#000c", 1);
@@ -96,7 +117,8 @@ export class View {
   }
 
   drawBox(box, colour = COLOURS.selected, dashed = true) {
-    const [x0, y0] = this.toScreen(box.slice(0, 2)), [x1, y1] = this.toScreen(box.slice(2));
+    const [x0, y0] = this.toScreen(box.slice(0, 2)),
+      [x1, y1] = this.toScreen(box.slice(2));
     this.context.beginPath();
     this.context.rect(x0, y0, x1 - x0, y1 - y0);
     this.context.setLineDash(dashed ? [7, 5] : []);
@@ -104,20 +126,26 @@ export class View {
     this.context.setLineDash([]);
   }
 
-  drawName(text, point) {
-    const { context } = this, [x, y] = this.toScreen(point);
+  drawName(text, [x, y]) {
+    const { context } = this;
     context.font = "600 13px system-ui, sans-serif";
     context.fillStyle = "#000b";
-    context.fillRect(x + 12, y - 30, context.measureText(text).width + 10, 20);
+    context.fillRect(x, y, context.measureText(text).width + 10, 20);
     context.fillStyle = "#fff";
-    context.fillText(text, x + 17, y - 15);
+    context.fillText(text, x + 5, y + 15);
   }
 
   // Open in the middle, so that it does not cover the very spot.
   drawCrosshair(point) {
-    const { context } = this, [x, y] = this.toScreen(point);
+    const { context } = this,
+      [x, y] = this.toScreen(point);
     context.beginPath();
-    for (const [dx, dy] of [[1, 0], [-1, 0], [0, 1], [0, -1]]) {
+    for (const [dx, dy] of [
+      [1, 0],
+      [-1, 0],
+      [0, 1],
+      [0, -1],
+    ]) {
       context.moveTo(x + 4 * dx, y + 4 * dy);
       context.lineTo(x + 26 * dx, y + 26 * dy);
     }
