@@ -1,7 +1,7 @@
 """An evaluation as one HTML file: tables, curves, and the worst cases drawn."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -48,7 +48,11 @@ def write_report(evaluation: Evaluation, data: dict[str, Any], about: str, path:
     report.write(path)
 
 
-def _chart(curves: dict[str, tuple[Any, Any]], legend: str, **settings: Any) -> Figure:
+def _chart(
+    curves: dict[str, tuple[Any, Any]],
+    legend: Literal["lower left", "lower right"],
+    **settings: Any,
+) -> Figure:
     figure = Figure(figsize=(4.9, 3.4), layout="constrained")
     axes: Axes = figure.subplots()
     lines = [axes.plot(x, y, drawstyle="steps-post")[0] for x, y in curves.values()]
