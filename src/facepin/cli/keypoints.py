@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from facepin.cli.apps import study, train
+from facepin.cli.paper_options import Effort, Model, Page, Seed, writing
 from facepin.engine import catalogue
 from facepin.errors import FacepinError, needs_extra
-from facepin.files import atomic, refuse_overwrite
 from facepin.schemes import Scheme
 
 if TYPE_CHECKING:
@@ -24,56 +23,16 @@ _NETWORKS = {
 }
 
 
-class CnnRecipe(StrEnum):
-    paper = "paper"
-    improved = "improved"
-
-
-class DebevecRecipe(StrEnum):
-    paper = "paper"
-    improved = "improved"
-    large = "large"
-
-
-def _checked_effort(effort: float) -> float:
-    if not 0 < effort <= 1000:
-        raise typer.BadParameter("give a number above 0 and up to 1000")
-    return effort
-
-
 Labels = Annotated[
     Path, typer.Argument(metavar="LABELS", help="Labelled faces. IMM is split by person.")
 ]
-Model = Annotated[Path, typer.Option("--output", "-o", help="The .onnx file to write.")]
-Page = Annotated[Path, typer.Option("--output", "-o", help="The .html file to write.")]
 SchemeName = Annotated[
     str | None, typer.Option("--scheme", help="The labels' scheme: a name or a JSON file.")
 ]
-Effort = Annotated[
-    float, typer.Option(callback=_checked_effort, help="Multiplies the length of training.")
-]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 Test = Annotated[
     Path | None, typer.Option(metavar="LABELS", help="Faces to test on; IMM brings its own.")
 ]
 Models = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trained models here.")]
-
-
-@train.command("debevec")
-def train_debevec(
-    labels: Labels,
-    output: Model,
-    recipe: DebevecRecipe = DebevecRecipe.improved,
-    scheme: SchemeName = None,
-    effort: Effort = 1.0,
-    seed: Seed = 0,
-) -> None:
-    """Train Debevec's log-polar locator of eyes, nose and mouth."""
-    with _writing(output, ".onnx", labels) as draft:
-        data = _read(labels, scheme)
-        with needs_extra("train"):
-            from facepin.training import debevec
-        debevec.train(data, debevec.RECIPES[recipe].with_effort(effort), draft, seed)
 
 
 @study.command("debevec")
@@ -94,7 +53,7 @@ def study_debevec(
     """Run Debevec's experiments, and answer his closing question."""
     from facepin.training.keypoint_data import read_split, read_test
 
-    with _writing(output, ".html", labels) as draft, _folder(models) as folder:
+    with writing(output, ".html", labels) as draft, _folder(models) as folder:
         data = _with_test(_read(labels, scheme), test, scheme)
         others = read_test(other) if other else []
         more = read_split(varied).train if varied else []
@@ -103,23 +62,32 @@ def study_debevec(
         debevec.study(data, others, more, folder, effort).write(draft)
 
 
-def _add_commands(network: str, description: str) -> None:
+def _add_training(network: str, description: str) -> None:
+    known = ("improved", "paper", "large") if network == "debevec" else ("improved", "paper")
+
     @train.command(network, help=f"Train {description}.")
     def train_network(
         labels: Labels,
         output: Model,
-        recipe: CnnRecipe = CnnRecipe.improved,
+        recipe: Annotated[str, typer.Option(help=f"One of {', '.join(known)}.")] = "improved",
         scheme: SchemeName = None,
         effort: Effort = 1.0,
         seed: Seed = 0,
     ) -> None:
-        with _writing(output, ".onnx", labels) as draft:
+        if recipe not in known:
+            raise FacepinError(f"the recipe must be one of {', '.join(known)}; got {recipe!r}")
+        with writing(output, ".onnx", labels) as draft:
             data = _read(labels, scheme)
             with needs_extra("train"):
-                from facepin.training import keypoint_cnns, keypoint_recipes
-            chosen = keypoint_recipes.RECIPES[network][recipe].with_effort(effort)
-            keypoint_cnns.train(data, chosen, draft, seed)
+                from facepin.training import debevec, keypoint_cnns, keypoint_recipes
+            if network == "debevec":
+                debevec.train(data, debevec.RECIPES[recipe].with_effort(effort), draft, seed)
+            else:
+                chosen = keypoint_recipes.RECIPES[network][recipe].with_effort(effort)
+                keypoint_cnns.train(data, chosen, draft, seed)
 
+
+def _add_study(network: str, description: str) -> None:
     @study.command(network, help=f"Compare two recipes for {description}.")
     def study_network(
         labels: Labels,
@@ -129,7 +97,7 @@ def _add_commands(network: str, description: str) -> None:
         effort: Effort = 1.0,
         models: Models = None,
     ) -> None:
-        with _writing(output, ".html", labels) as draft, _folder(models) as folder:
+        with writing(output, ".html", labels) as draft, _folder(models) as folder:
             data = _with_test(_read(labels, scheme), test, scheme)
             if network != "nose" and data.test[0].scheme.points != data.train[0].scheme.points:
                 raise FacepinError(f"{test} has other points than {labels}: use one scheme in both")
@@ -138,8 +106,10 @@ def _add_commands(network: str, description: str) -> None:
             keypoint_cnns.study(network, data, folder, effort).write(draft)
 
 
+_add_training("debevec", "Debevec's log-polar locator of eyes, nose and mouth")
 for _network, _description in _NETWORKS.items():
-    _add_commands(_network, _description)
+    _add_training(_network, _description)
+    _add_study(_network, _description)
 
 
 @study.command("robustness")
@@ -158,7 +128,7 @@ def study_robustness(
 
     with needs_extra("report"):
         from facepin.studies import robustness
-    with _writing(output, ".html", labels) as draft:
+    with writing(output, ".html", labels) as draft:
         names = landmarker or catalogue.shipped_names("landmarker")
         landmarkers = {name: catalogue.load("landmarker", name, None, "cpu") for name in names}
         examples = read_examples(labels, Scheme.load(scheme) if scheme else None)
@@ -181,18 +151,6 @@ def _with_test(data: "Split", test: Path | None, scheme: str | None) -> "Split":
     for face in data.test:
         _ = face.picture  # a faulty photo should stop the run before the training, not after
     return data
-
-
-@contextmanager
-def _writing(output: Path, suffix: str, labels: Path) -> Iterator[Path]:
-    """Finds out before the training that the output cannot be written."""
-    if output.suffix.lower() != suffix or output.is_dir():
-        raise FacepinError(f"{output}: the output is a file whose name ends in {suffix}")
-    refuse_overwrite(output, [labels])
-    with atomic(output) as draft:
-        draft.touch()
-        yield draft
-    typer.echo(f"Wrote {output}", err=True)
 
 
 @contextmanager

@@ -13,10 +13,11 @@ from facepin.engine.model_file import ModelFile
 from facepin.evaluation.landmarks import Doubles, point_errors
 from facepin.geometry import Floats, Frames, Pixels, to_complex
 from facepin.reports import Report
+from facepin.schemes.features import FEATURES
 from facepin.studies.robustness_perturbations import PERTURBATIONS
 from facepin.training.curves import loss_curves
 from facepin.training.debevec import RECIPES, Recipe, train
-from facepin.training.keypoint_data import FEATURES, Example, Split
+from facepin.training.keypoint_data import Example, Split
 from facepin.training.loop import History
 
 ON_THE_FEATURE = 0.25  # eye distances: about half an eye's width, or half the mouth's height

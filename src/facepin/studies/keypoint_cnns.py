@@ -1,6 +1,7 @@
 """One keypoint CNN, trained by the paper's recipe and by the improved one, side by side."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -96,6 +97,13 @@ def _predict(
 
 def _results(runs: Mapping[str, _Run], faces: Sequence[Example], truth: Floats) -> list[list[str]]:
     corners = eye_distances([face.points for face in faces], faces[0].scheme)
+    eyes = [face.eye_distance for face in faces]
+
+    def from_boxes(run: _Run) -> Doubles:
+        if run.recipe.framing != "photo":
+            return run.errors
+        return nme(_predict(run.landmarker, replace(run.recipe, framing="box"), faces), truth, eyes)
+
     columns = [
         {
             "input": f"{run.recipe.view.width} x {run.recipe.view.height}, {run.recipe.framing}",
@@ -106,6 +114,7 @@ def _results(runs: Mapping[str, _Run], faces: Sequence[Example], truth: Floats) 
                 f"{100 * nme(run.found, truth, corners).mean():.2f}"
             ),
             "median error, eye distances": f"{np.median(run.errors):.3f}",
+            "the same, given the face's box": f"{np.median(from_boxes(run)):.3f}",
             "worst error, eye distances": f"{run.errors.max():.3f}",
         }
         for run in runs.values()

@@ -16,8 +16,9 @@ from facepin.media.images import load
 from facepin.media.picture import Picture
 from facepin.reports import Report
 from facepin.schemes import Scheme
+from facepin.schemes.features import FEATURES, feature_groups, features
 from facepin.studies.robustness_perturbations import FACE_SIZE, PERTURBATIONS
-from facepin.training.keypoint_data import FEATURES, Example, feature_groups, features
+from facepin.training.keypoint_data import Example
 
 _SIDE = 320  # room for a face at twice its size, and for the widest view of any landmarker
 MIDDLE = Frames(

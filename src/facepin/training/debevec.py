@@ -13,8 +13,9 @@ from torch import Tensor, nn
 
 from facepin.classic.debevec import PORTRAIT, log_polar
 from facepin.geometry import Floats
+from facepin.schemes.features import FEATURES
 from facepin.training.export import export
-from facepin.training.keypoint_data import FEATURES, Example, Split
+from facepin.training.keypoint_data import Example, Split
 from facepin.training.keypoint_variety import Variety
 from facepin.training.loop import History, Schedule, fit
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from facepin.engine.regressor import GreyView
+from facepin.training.resnet import ResNet18
 
 
 class KeypointNet(nn.Module):
@@ -66,8 +67,6 @@ def paper_imm58(points: int, view: GreyView) -> KeypointNet:
 
 
 def paper_resnet18(points: int, view: GreyView) -> KeypointNet:
-    from facepin.training.resnet import ResNet18
-
     body = nn.Sequential(ResNet18(channels=1), nn.AdaptiveAvgPool2d(1), nn.Flatten())
     return PaperNet(body, 512, points, view)
 
@@ -117,8 +116,6 @@ def voting_small(points: int, view: GreyView) -> KeypointNet:
 
 
 def voting_resnet18(points: int, view: GreyView) -> KeypointNet:
-    from facepin.training.resnet import ResNet18
-
     return VotingNet(ResNet18(channels=1, stages=3), 256, 16, points, view)
 
 
