@@ -53,10 +53,9 @@ def study_debevec(
     """Run Debevec's experiments, and answer his closing question."""
     from facepin.training.keypoint_data import read_split, read_test
 
-    with writing(output, ".html", labels) as draft, _folder(models) as folder:
-        data = _with_test(_read(labels, scheme), test, scheme)
-        others = read_test(other) if other else []
-        more = read_split(varied).train if varied else []
+    others = read_test(other) if other else []
+    more = read_split(varied).train if varied else []
+    with _studying(labels, output, test, scheme, models) as (data, folder, draft):
         with needs_extra("train"):
             from facepin.studies import debevec
         debevec.study(data, others, more, folder, effort).write(draft)
@@ -97,8 +96,7 @@ def _add_study(network: str, description: str) -> None:
         effort: Effort = 1.0,
         models: Models = None,
     ) -> None:
-        with writing(output, ".html", labels) as draft, _folder(models) as folder:
-            data = _with_test(_read(labels, scheme), test, scheme)
+        with _studying(labels, output, test, scheme, models) as (data, folder, draft):
             if network != "nose" and data.test[0].scheme.points != data.train[0].scheme.points:
                 raise FacepinError(f"{test} has other points than {labels}: use one scheme in both")
             with needs_extra("train"):
@@ -141,6 +139,17 @@ def _read(labels: Path, scheme: str | None) -> "Split":
     return read_split(labels, Scheme.load(scheme) if scheme else None)
 
 
+@contextmanager
+def _studying(
+    labels: Path, output: Path, test: Path | None, scheme: str | None, models: Path | None
+) -> Iterator[tuple["Split", Path, Path]]:
+    """Yields the faces, a folder for the models, and where to write the report."""
+    from tempfile import TemporaryDirectory
+
+    with writing(output, ".html", labels) as draft, TemporaryDirectory() as scratch:
+        yield _with_test(_read(labels, scheme), test, scheme), models or Path(scratch), draft
+
+
 def _with_test(data: "Split", test: Path | None, scheme: str | None) -> "Split":
     from facepin.training.keypoint_data import read_test
 
@@ -151,11 +160,3 @@ def _with_test(data: "Split", test: Path | None, scheme: str | None) -> "Split":
     for face in data.test:
         _ = face.picture  # a faulty photo should stop the run before the training, not after
     return data
-
-
-@contextmanager
-def _folder(kept: Path | None) -> Iterator[Path]:
-    from tempfile import TemporaryDirectory
-
-    with TemporaryDirectory() as scratch:
-        yield kept or Path(scratch)
