@@ -13,10 +13,11 @@ _WIDTH, _HEIGHT = 48, 36  # samples a frame
 _BLOCK, _REACH = 12, 12  # in samples
 # In grey levels.
 _LEAST_JOLT = 3.0
-_UNMATCHED = 20.0
+_LEAST_MISMATCH = 8.0
 
 _JOLT_RATIO = 1.5  # against the usual change, which noise and steady motion set
-_UNMATCHED_SHARE = 0.5
+_UNEXPLAINED = 0.4  # the share of a block's own variance that its best match may leave
+_UNMATCHED_SHARE = 0.66
 
 
 class Change(Enum):
@@ -52,10 +53,12 @@ class CutDetector:
 def _unmatched_share(before: Pixels, after: Pixels) -> float:
     """The share of the blocks in `after` that look like nothing near them in `before`."""
     old, new = (cv2.blur(samples, (3, 3)) for samples in (before, after))
-    errors = []
+    unmatched = []
     for y, x in product(range(0, _HEIGHT, _BLOCK), range(0, _WIDTH, _BLOCK)):
         block = new[y : y + _BLOCK, x : x + _BLOCK]
         near = old[max(0, y - _REACH) :, max(0, x - _REACH) :]
         near = near[: min(y, _REACH) + _BLOCK + _REACH, : min(x, _REACH) + _BLOCK + _REACH]
-        errors.append(cv2.matchTemplate(near, block, cv2.TM_SQDIFF).min() / block.size)
-    return float(np.mean(np.array(errors) > _UNMATCHED**2))
+        error = cv2.matchTemplate(near, block, cv2.TM_SQDIFF).min() / block.size
+        variance = np.square(cv2.meanStdDev(block)[1]).mean()
+        unmatched.append(error > _LEAST_MISMATCH**2 + _UNEXPLAINED * variance)
+    return float(np.mean(unmatched))

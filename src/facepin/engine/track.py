@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facepin.engine.looks import likeness
+from facepin.engine.looks import likeness, partial_likeness
 from facepin.engine.smoothing import eased, smoothed
 from facepin.geometry import Complexes, Floats
 
 _SPEED_SETTLING_TIME = 0.1  # seconds
-_LONGEST_LEAD = 0.5  # seconds for which a face is expected to keep its speed
+_LONGEST_LEAD = 1.0  # seconds for which a face is expected to keep its speed
+# In likeness. A talking face loses under 0.03 a frame; two people in one studio differ by 0.1 to 0.7.
+_ALLOWED_CHANGE, _CHANGE_A_SECOND, _MOST_CHANGE = 0.1, 0.4, 0.28
 
 
 class Sighting(NamedTuple):
@@ -34,6 +36,7 @@ class Track:
         """When the detector last saw it."""
         self.detected_score = first.score
         self.speed = 0j
+        self._usual_change = _ALLOWED_CHANGE / 4
         self._held = _joined(first)
         self.fit_box(first)
 
@@ -61,14 +64,23 @@ class Track:
         centre, tip = self._held[:2].tolist()
         return centre + self.speed * min(time - self.time, _LONGEST_LEAD), tip - centre
 
-    def likeness(self, sighting: Sighting) -> float:
-        return max(likeness(look, sighting.look) for look in (self.last.look, self.known_look))
+    def resemblance(self, look: Floats, time: float) -> float:
+        """Negative if `look` differs more than this face could have changed by `time`."""
+        allowed = _ALLOWED_CHANGE + 2 * self._usual_change + _CHANGE_A_SECOND * (time - self.time)
+        least = 1 - min(allowed, _MOST_CHANGE)
+        alike = likeness(self.last.look, look)
+        if alike < least:
+            alike = max(partial_likeness(old, look) for old in (self.last.look, self.known_look))
+        return alike - least
 
     def move(self, sighting: Sighting, time: float) -> None:
         elapsed, before = time - self.time, complex(self._held[0])
         self._held = smoothed(self._held, _joined(sighting), abs(sighting.axis), elapsed)
         speed = (complex(self._held[0]) - before) / elapsed
         self.speed = eased(self.speed, speed, elapsed, _SPEED_SETTLING_TIME)
+        self._usual_change += 0.3 * (
+            1 - likeness(self.last.look, sighting.look) - self._usual_change
+        )
         self.time, self.last = time, sighting
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from facepin.engine.cuts import Change, CutDetector
 from facepin.engine.finder import Finder, shared_finder
-from facepin.engine.looks import likeness, look_of
+from facepin.engine.looks import closest_look, likeness, look_of
 from facepin.engine.pairing import best_pairs
 from facepin.engine.settling import settle
 from facepin.engine.track import Sighting, Track
@@ -27,13 +27,13 @@ _LEAST_STEP = 0.001
 
 # In face sizes, between centres.
 _SAME_PLACE = 0.35
+_ECLIPSED = 1.1
 _NEAR = 1.3
 _REACH = 1.5
 
 # Face scores.
 _STILL_A_FACE, _BEYOND_DOUBT = 0.5, 0.9
-# Likenesses: from one frame to the next, and after a face has been away.
-_UNCHANGED, _RETURNED = 0.75, 0.75
+_NEARNESS = 0.2  # the likeness that makes up for one face size of distance
 _STALE_BOX = 0.7  # intersection over union
 
 
@@ -82,7 +82,7 @@ class Tracker:
         seen = self._follow([t for t in self._tracks if t.time == previous], picture, pixels)
         due = now - self._detected >= self.detect_every or change is not Change.STEADY
         if due or not seen or len(seen) < len(self._tracks):
-            self._detect(seen, previous, picture, pixels)
+            self._detect(seen, picture, pixels)
         for track, sighting in seen.items():
             if track.time != now:
                 track.move(sighting, now)
@@ -105,7 +105,7 @@ class Tracker:
             confirmed = self._time - track.confirmed <= _UNCONFIRMED
             if score >= (_STILL_A_FACE if confirmed else _BEYOND_DOUBT):
                 look = look_of(pixels, centres[i], axes[i])
-                if likeness(track.last.look, look) >= _UNCHANGED:
+                if track.resemblance(look, self._time) >= 0:
                     seen[track] = Sighting(
                         centres[i],
                         axes[i],
@@ -120,9 +120,7 @@ class Tracker:
                 del seen[min(pair, key=lambda t: likeness(t.known_look, seen[t].look))]
         return seen
 
-    def _detect(
-        self, seen: dict[Track, Sighting], previous: float, picture: Picture, pixels: Pixels
-    ) -> None:
+    def _detect(self, seen: dict[Track, Sighting], picture: Picture, pixels: Pixels) -> None:
         """Add to `seen` the faces that the detector finds elsewhere, under old ids or new."""
         faces, frames = self.finder.find_with_frames(picture)
         self._scheme, self._detected = faces.scheme, self._time
@@ -148,15 +146,20 @@ class Tracker:
         distances = _distances(frames, [track.expected(self._time) for track in missing])
         merits = np.full(distances.shape, -np.inf)
         for i, j in np.argwhere(distances <= _REACH).tolist():
-            alike = missing[j].likeness(found[i])
-            least = _UNCHANGED if missing[j].time == previous else _RETURNED
-            if i not in owners and alike >= least:
-                merits[i, j] = alike - 0.1 * distances[i, j]
+            if i not in owners and (alike := self._resemblance(missing[j], found[i], pixels)) >= 0:
+                merits[i, j] = alike + _NEARNESS * (_REACH - distances[i, j])
         owners |= {i: missing[j] for i, j in best_pairs(merits, 0)}
 
-        crowded = (_distances(frames, [(s.centre, s.axis) for s in found]) < _NEAR).sum(axis=1) > 1
+        neighbours = _distances(frames, [(s.centre, s.axis) for s in found])
+        np.fill_diagonal(neighbours, np.inf)
+        crowded = (neighbours < _NEAR).any(axis=1)
+        awaited = distances[:, [track not in owners.values() for track in missing]] <= _NEAR
+        # A face half behind another cannot be told from the one awaited there, so it waits.
+        undecided = (neighbours < _ECLIPSED).any(axis=1) & awaited.any(axis=1)
         for i, sighting in enumerate(found):
             if (track := owners.get(i)) is None:
+                if undecided[i]:
+                    continue
                 self._tracks.append(track := Track(self._next_id, sighting, self._time))
                 self._next_id += 1
             track.confirmed, track.detected_score = self._time, sighting.score
@@ -168,6 +171,12 @@ class Tracker:
             # The detector's box trembles, so it is taken only once the old one fits badly.
             if overlaps(faces.boxes[i : i + 1], np.array([track.box], np.float32)) < _STALE_BOX:
                 track.fit_box(sighting)
+
+    def _resemblance(self, track: Track, found: Sighting, pixels: Pixels) -> float:
+        look = found.look
+        if not self._can_follow:  # the detector's frames tremble too much to compare as they are
+            look = closest_look(pixels, found.centre, track.last.axis, track.last.look)
+        return track.resemblance(look, self._time)
 
     def _faces(self, tracks: list[Track]) -> Faces:
         count, points = len(tracks), len(self._scheme)
