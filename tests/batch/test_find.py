@@ -11,6 +11,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from facepin.batch.inputs import Inputs
 from facepin.cli import progress
 from facepin.media.images import load
 
@@ -56,6 +57,14 @@ def test_a_list_on_standard_input(run, archive, put, monkeypatch, listing):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(listing.encode())))
     result = run("find", "-")
     assert (images(result), result.code) == (["顔 1.JPG", "in/d/e.jpg"], 0)
+
+
+def test_a_list_in_a_file_can_be_counted_while_it_is_read(here, monkeypatch):
+    Path("list").write_text("a.jpg\nb.jpg\nc.jpg\n")
+    with Path("list").open() as listing:
+        monkeypatch.setattr(sys, "stdin", listing)
+        inputs = Inputs(None, frozenset(), None)
+        assert inputs.count() == len(list(inputs)) == 3
 
 
 def test_a_file_that_kills_its_worker_costs_one_record(trap, put):
@@ -147,6 +156,7 @@ def test_drawings_replace_no_photo(run, put, jpeg, arguments):
     [
         (["-o", "faces.txt"], ".jsonl, .csv or .parquet"),
         (["--resume"], "-o"),
+        (["--draw", "in/a.jpg/out"], "not a folder"),
         (["-o", "r.jsonl", "--detector", "best"], "no detector 'best'"),
         (["-o", "r.jsonl", "--min-face", "0"], "min_face"),
     ],

@@ -86,3 +86,9 @@ def test_anonymize_refuses(run, archive, arguments, message):
     result = run("anonymize", *arguments)
     assert (result.code, message in result.err) == (1, True), result.err
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
+
+
+def test_a_landmarker_without_five_points_leaves_aligning_to_the_detector(run, put):
+    put("a.jpg")
+    assert "the detector's" in run("align", "a.jpg", "-o", "out", "--landmarker", "nose").err
+    assert files("out") == ["a_0.jpg", "crops.jsonl"]

@@ -31,8 +31,9 @@ class Destination:
     def checked(cls, folder: Path, inputs: Inputs, replace: bool) -> Self:
         """Refuses a folder in which an output could land on an input, or be taken for one."""
         real = folder.resolve()
-        if real.exists() and not real.is_dir():
-            raise FacepinError(f"{folder} is a file: the output must be a folder")
+        nearest = next(path for path in (real, *real.parents) if path.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise FacepinError(f"{folder}: {nearest} is not a folder that you may write to")
         sources: Iterable[StrPath] = inputs.folders
         if replace and real.exists():  # otherwise no file that is there now will be touched
             inputs.make_repeatable()

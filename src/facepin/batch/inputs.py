@@ -14,6 +14,7 @@ from facepin.errors import FacepinError, needs_extra
 from facepin.media.folders import walk
 
 STDIN = "-"
+_BLOCK = 2**16
 
 
 class Inputs:
@@ -68,7 +69,14 @@ class Inputs:
 
     def count(self) -> int | None:
         """How many there are, by a pass of its own; None if they can be read only once."""
-        return None if STDIN in self.arguments else sum(1 for _ in self)
+        if STDIN not in self.arguments:
+            return sum(1 for _ in self)
+        stream = self._list or sys.stdin
+        if len(self.arguments) > 1 or not stream.seekable() or not hasattr(os, "pread"):
+            return None
+        starts = range(0, os.fstat(stream.fileno()).st_size, _BLOCK)
+        blocks = (os.pread(stream.fileno(), _BLOCK, start) for start in starts)
+        return sum(block.count(b"\n") + block.count(b"\0") for block in blocks)
 
     def make_repeatable(self) -> None:
         import shutil

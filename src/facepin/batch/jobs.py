@@ -1,11 +1,11 @@
 """What is done to one input: the same code in this process, in a worker and on Ray."""
 
 import errno
-import io
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from facepin.batch.tasks import Outcome, Record, Task, is_uri
 from facepin.edit.align import align, crop_transforms
 from facepin.edit.draw import draw
 from facepin.engine.finder import Finder
-from facepin.errors import FacepinError, ModelError
+from facepin.errors import FacepinError, ModelError, needs_extra
 from facepin.faces import Faces
 from facepin.media import images, video
 from facepin.media.picture import Picture
@@ -31,31 +31,22 @@ _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 class Job(ABC):
     models: Models
     format: Format
+    on_frame: Callable[[], None] | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def records(self, task: Task, finder: Finder) -> Iterator[Record]:
         """Do the work, and yield the input's records without their name."""
 
-    def __call__(
-        self, task: Task, spool: Path | None = None, each: Callable[[], None] = lambda: None
-    ) -> Outcome:
-        """A video's lines wait in the folder `spool`, if given. `each` hears of every record."""
-        import tempfile
+    def __call__(self, task: Task, spool: Path | None = None) -> Outcome:
+        """A video's lines wait in the folder `spool`, if given."""
+        if spool and is_video(task):
+            path = spool / os.urandom(8).hex()
+            with path.open("wb") as file:
+                return self.stream(task, file.write)._replace(lines=path)
+        lines: list[bytes] = []
+        return self.stream(task, lines.append)._replace(lines=b"".join(lines))
 
-        waits = spool and is_video(task)
-        with (
-            tempfile.NamedTemporaryFile(dir=spool, delete=False) if waits else io.BytesIO() as file
-        ):
-
-            def write(lines: bytes) -> None:
-                file.write(lines)
-                each()
-
-            outcome = self.stream(task, write)
-            lines = file.getvalue() if isinstance(file, io.BytesIO) else Path(file.name)
-            return outcome._replace(lines=lines)
-
-    def stream(self, task: Task, write: Callable[[bytes], None]) -> Outcome:
+    def stream(self, task: Task, write: Callable[[bytes], object]) -> Outcome:
         """Pass each record to `write` as it comes; the outcome holds none."""
         faces, error = 0, None
         for record in self._guarded(task, self.models.finder()):
@@ -112,6 +103,8 @@ class Find(Job):
             for frame in track_video(source, finder, draw_to=path):
                 when = {"frame": frame.frame, "time": round(frame.time, 6)}
                 yield when | describe(frame, frame.faces)
+                if self.on_frame:
+                    self.on_frame()
 
 
 @dataclass(frozen=True)
@@ -157,7 +150,9 @@ class Anonymize(Job):
         with _as_file(task) as source, claimed(target, task.name, self.replace) as path:
             ids = Models(device=self.models.device, threads=self.models.threads)
             id_finder = ids.finder() if self.keep_ids else None
-            count = anonymize_file(source, path, finder, self.method, self.keep_ids, id_finder)
+            count = anonymize_file(
+                source, path, finder, self.method, self.keep_ids, id_finder, self.on_frame
+            )
         yield {"count": count, "faces": []}
 
 
@@ -178,7 +173,8 @@ def named_like_video(task: Task) -> bool:
 def encoded(task: Task) -> str | bytes:
     """What `images.load` takes."""
     if task.data is None and is_uri(task.name):
-        from facepin.batch import remote
+        with needs_extra("parquet"):
+            from facepin.batch import remote
 
         return remote.read(task.name)
     return task.name if task.data is None else task.data

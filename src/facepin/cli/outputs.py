@@ -1,6 +1,8 @@
 """`facepin align` and `anonymize`."""
 
 import os
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -52,7 +54,12 @@ def align(
     size = checked_size(template, size, margin)
     inputs = Inputs(paths, SUFFIXES, output)
     models = Models(detector, landmarker, min_face, threshold, device)
-    _ = Faces.empty(models.scheme()).five_points  # raises if these points cannot be aligned
+    if models.scheme().five is None:
+        models = replace(models, landmarker=None)
+        _ = Faces.empty(models.scheme()).five_points  # raises if the detector has none either
+        print(
+            f"{landmarker} lacks the five points to align by: using the detector's", file=sys.stderr
+        )
     settings = models.fingerprint() | {"template": template, "size": size, "margin": margin}
     policy = Policy(settings | {"root": str(inputs.root)}, resume, overwrite)
     results = Journal(output / CROP_LIST, JsonLines(), policy)

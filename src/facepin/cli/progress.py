@@ -68,7 +68,7 @@ class Progress:
 
     def _status(self, now: float) -> str:
         done, rate = self.earlier + self.done, (self.done - 1) / (now - self._first_result)
-        if self.total is None:
+        if self.total is None or done > self.total:
             return f"{done:,} {self._unit}, {rate:,.1f}/s"
         left = timedelta(seconds=round(max(0, self.total - done) / rate))
         return f"{done:,} of {self.total:,} {self._unit}, {rate:,.1f}/s, {left} left"

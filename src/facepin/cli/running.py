@@ -39,7 +39,8 @@ class Run:
         if self._lone is not None and is_video(Task(self._lone)):
             self._progress = Progress("frames", partial(_frame_count, self._lone))
             # The networks' threads stand in for workers. One photo does not repay starting them.
-            self.job = replace(self.job, models=replace(self.job.models, threads=self.jobs))
+            models = replace(self.job.models, threads=self.jobs)
+            self.job = replace(self.job, models=models, on_frame=self._progress.advance)
         if self.jobs:
             cv2.setNumThreads(self.jobs)
         # Faulty settings show before any output is touched. Only Ray's nodes need the device.
@@ -80,17 +81,13 @@ class Run:
             fork = not any(map(is_uri, self.inputs.arguments))
             yield from local.outcomes(self.job, tasks, self.jobs, fork)
         elif isinstance(self.results, StandardOutput):
-
-            def show(lines: bytes) -> None:
-                self._write(lines, sink)
-                self._progress.advance()
-
+            show = partial(self._write, sink=sink)
             yield from (self.job.stream(task, show) for task in tasks)
         else:
             import tempfile
 
             with tempfile.TemporaryDirectory(prefix="facepin-") as spool:
-                yield from (self.job(task, Path(spool), self._progress.advance) for task in tasks)
+                yield from (self.job(task, Path(spool)) for task in tasks)
 
     def _store(self, outcomes: Generator[Outcome, None, None], sink: Sink) -> None:
         with closing(outcomes):
