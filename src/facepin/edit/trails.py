@@ -67,16 +67,27 @@ class _Trail:
         sightings = self.sightings
         i = self._index(now.time)
         if i < len(sightings) and sightings[i].moment is now:
-            box, clear = sightings[i][1:]
+            box = None if sightings[i].clear else self._whole(sightings[i])
             del sightings[: max(0, self._index(now.time - _SPEED_WINDOW) - 1)]
-            return None if clear else box
+            return box
         if i == 0:
             later = min(self._index(sightings[0].moment.time + _SPEED_WINDOW), len(sightings) - 1)
             return self._beyond(sightings[0], sightings[later], now)
         if i == len(sightings):
             return self._beyond(sightings[-1], sightings[0], now)
         before, after = sightings[i - 1 : i + 1]
-        return None if before.clear and after.clear else _union(before.box, after.box)
+        if before.clear and after.clear:
+            return None
+        return _union(self._whole(before), self._whole(after))
+
+    def _whole(self, sighting: _Sighting) -> Floats:
+        """The box, as large as any near it in time: a face partly seen gets too small a one."""
+        time = sighting.moment.time
+        near = self.sightings[self._index(time - _SPEED_WINDOW) : self._index(time + _SPEED_WINDOW)]
+        corners = np.array([other.box for other in near]).reshape(-1, 2, 2)
+        half = (corners[:, 1] - corners[:, 0]).max(axis=0) / 2
+        centre = (sighting.box[:2] + sighting.box[2:]) / 2
+        return np.concatenate([centre - half, centre + half])
 
     def _index(self, time: float) -> int:
         return bisect_left(self.sightings, time, key=lambda sighting: sighting.moment.time)
@@ -95,10 +106,11 @@ class _Trail:
         if not (held or (at_edge and abs(elapsed) <= _HOLD_AT_EDGE)):
             return None
         shift = (end.box - inner.box).reshape(2, 2).mean(axis=0)
-        moved = end.box + np.tile(shift, 2) * (elapsed / (end.moment.time - inner.moment.time))
+        box = self._whole(end)
+        moved = box + np.tile(shift, 2) * (elapsed / (end.moment.time - inner.moment.time))
         leaving = ((end.box[:2] < 0) & (shift < 0)) | ((end.box[2:] > now.size) & (shift > 0))
         if held:
-            return _union(end.box, moved)
+            return _union(box, moved)
         return moved if leaving.any() else None
 
 

@@ -1,0 +1,76 @@
+"""Deciding which face is whose, by place and by look. In doubt, a face gets no old id."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from facepin.engine.looks import closest_look, likeness
+from facepin.engine.pairing import best_pairs
+from facepin.engine.track import Place, Sighting, Track
+from facepin.geometry import Pixels
+
+# In face sizes.
+_SAME_PLACE = 0.35
+_ECLIPSED = 1.1
+_NEAR = 1.3
+_REACH = 1.5
+
+_NEARNESS = 0.2  # the likeness that makes up for one face size of distance
+
+
+def part_merged(seen: dict[Track, Sighting]) -> None:
+    """When one face passes before another, both crops end up on it. Drop the hidden one."""
+    if len(seen) < 2:
+        return
+    tracks, places = list(seen), [sighting.place for sighting in seen.values()]
+    for i, j in np.argwhere(np.triu(_distances(places, places) < _SAME_PLACE, 1)).tolist():
+        if tracks[i] in seen and tracks[j] in seen:
+            del seen[min(tracks[i], tracks[j], key=lambda t: likeness(t.known_look, seen[t].look))]
+
+
+def not_among(found: list[Sighting], others: Sequence[Sighting]) -> list[Sighting]:
+    distances = _distances([s.place for s in found], [s.place for s in others])
+    return [s for s, row in zip(found, distances, strict=True) if (row >= _SAME_PLACE).all()]
+
+
+def recognised(
+    found: list[Sighting], missing: list[Track], time: float, pixels: Pixels
+) -> dict[int, Track]:
+    """By its index in `found`, the missing track that each face continues."""
+    distances = _distances([s.place for s in found], [track.expected(time) for track in missing])
+    merits = np.full(distances.shape, -np.inf)
+    for i, j in np.argwhere(distances <= _REACH).tolist():
+        look, last = found[i].look, missing[j].last
+        if found[i].rough:
+            look = closest_look(pixels, found[i].place.centre, last.place.axis, last.look)
+        if (alike := missing[j].resemblance(look, time)) >= 0:
+            merits[i, j] = alike + _NEARNESS * (_REACH - distances[i, j])
+    return {i: missing[j] for i, j in best_pairs(merits, 0)}
+
+
+def undecided(place: Place, others: list[Place], awaited: list[Place]) -> bool:
+    """Whether a face is half behind another, and so cannot be told from one awaited there."""
+    return bool(
+        (_distances([place], awaited) <= _NEAR).any()
+        and (_distances([place], others) < _ECLIPSED).any()
+    )
+
+
+def remember_looks(seen: dict[Track, Sighting]) -> None:
+    """Note the look of each face that no other could be covering."""
+    places = [sighting.place for sighting in seen.values()]
+    counts = (_distances(places, places) < _NEAR).sum(axis=1).tolist()
+    for (track, sighting), count in zip(seen.items(), counts, strict=True):
+        if count == 1:
+            track.known_look = sighting.look
+
+
+def _distances(these: list[Place], those: list[Place]) -> NDArray[Any]:
+    """(N, M): how far apart in place and size, in sizes of the larger face."""
+    a, b = (np.array(places, np.complex64).reshape(-1, 2) for places in (these, those))
+    a_sizes, b_sizes = abs(a[:, 1:]), abs(b[:, 1])
+    return np.asarray(
+        (abs(a[:, :1] - b[:, 0]) + abs(a_sizes - b_sizes)) / np.maximum(a_sizes, b_sizes)
+    )
