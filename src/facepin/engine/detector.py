@@ -55,19 +55,18 @@ class CellDetector:
 
     def _scan(self, pixels: Pixels, least_logit: float) -> Iterator[Floats]:
         """(N, 15) rows: logit, two corners and five points, measured from the picture's corner."""
-        starts = (
-            range(0, max(1, side - _TILE_OVERLAP), _TILE - _TILE_OVERLAP)
-            for side in pixels.shape[:2]
-        )
-        for top, left in product(*starts):
+        for (top, own_y), (left, own_x) in product(*map(_tiles, pixels.shape[:2])):
             tile = pixels[top : top + _TILE, left : left + _TILE]
             below, right = (-side % cells.STRIDES[-1] for side in tile.shape[:2])
             if below or right or not tile.flags.c_contiguous:
                 tile = cast(Pixels, cv2.copyMakeBorder(tile, 0, below, 0, right, 0))
             for stride, (grid,) in zip(cells.STRIDES, self.file.run(tile[None]), strict=True):
-                y, x = np.nonzero(grid[..., 0] >= least_logit / cells.UNITS[0])
+                y0, y1, x0, x1 = (edge // stride for edge in (*own_y, *own_x))
+                own = grid[y0:y1, x0:x1]
+                y, x = np.nonzero(own[..., 0] >= least_logit / cells.UNITS[0])
                 if len(y):
-                    yield _decoded(grid[y, x], x + left // stride, y + top // stride, stride)
+                    at = x + (x0 + left // stride), y + (y0 + top // stride)
+                    yield _decoded(own[y, x], *at, stride)
 
     def _merged(self, rows: Floats) -> Faces:
         """One face for each cluster of overlapping rows."""
@@ -76,6 +75,15 @@ class CellDetector:
         kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE), int)
         scores, points = scores[kept], rows[kept, 5:].reshape(-1, 5, 2)
         return Faces(rows[kept, 1:5], scores, points, scores[:, None].repeat(5, 1), self.scheme)
+
+
+def _tiles(length: int) -> list[tuple[int, tuple[int, int]]]:
+    """Each tile's start, and the part of it that answers: faces elsewhere may be cut by its edge."""
+    starts, edge = (
+        range(0, max(1, length - _TILE_OVERLAP), _TILE - _TILE_OVERLAP),
+        _TILE_OVERLAP // 2,
+    )
+    return [(at, (edge * (at > 0), _TILE - edge * (at < starts[-1]))) for at in starts]
 
 
 def _decoded(values: Floats, x: np.ndarray, y: np.ndarray, stride: int) -> Floats:

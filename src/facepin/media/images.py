@@ -96,8 +96,11 @@ def save(path: StrPath, pixels: Pixels) -> None:
         raise ImageError(f"{path}: end the name in an image format, such as .jpg or .png")
     if path.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         _load_plugins()
+    buffer = io.BytesIO()  # writing to a file, Pillow takes a short write on a full disk as success
+    buffer.name = path.name
     with _explained(str(path)), atomic(path) as draft:
-        Image.fromarray(pixels).save(draft, **_SAVING)
+        Image.fromarray(pixels).save(buffer, **_SAVING)
+        draft.write_bytes(buffer.getbuffer())
 
 
 def encode(pixels: Pixels, format: Literal["JPEG", "PNG"]) -> bytes:

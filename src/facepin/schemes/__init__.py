@@ -37,15 +37,22 @@ class Scheme:
 
     @classmethod
     def load(cls, name: StrPath) -> "Scheme":
-        """A shipped scheme by its name, or a JSON file by its path."""
+        """A shipped scheme by its name, or by its path: JSON, or `.txt` with a name a line."""
         if name in shipped_names():
             return _shipped(name)
         path = Path(name)
         try:
-            return cls.from_dict(json.loads(path.read_bytes()), path.stem)
+            text = path.read_text(encoding="utf-8-sig")
+            names = [line.strip() for line in text.splitlines() if line.strip()]
+            scheme = cls.from_dict(names if path.suffix == ".txt" else json.loads(text), path.stem)
+            if not len(scheme):
+                raise LabelError("the scheme has no points")
+            return scheme
+        except UnicodeError:
+            raise LabelError(f"{path} is not UTF-8 text: save it as UTF-8") from None
         except FileNotFoundError:
             known = ", ".join(shipped_names())
-            raise LabelError(f"no scheme {name}: give a JSON file or one of {known}") from None
+            raise LabelError(f"no scheme {name}: give a file or one of {known}") from None
         except (OSError, ValueError, LabelError) as error:
             raise LabelError(f"{path}: {error}") from error
 

@@ -115,9 +115,15 @@ def _quantised(
                 nodes_to_exclude=list(floating),
                 extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.2},
             )
-            return onnx.load(path)
+            model = onnx.load(path)
     finally:
         logging.disable(logging.NOTSET)
+    # A tensor need not be dequantised only to have its shape read.
+    sources = {n.output[0]: n.input[0] for n in model.graph.node if n.op_type == "DequantizeLinear"}
+    for node in model.graph.node:
+        if node.op_type == "Shape":
+            node.input[0] = sources.get(node.input[0], node.input[0])
+    return model
 
 
 def _take_bytes(model: onnx.ModelProto) -> None:

@@ -30,6 +30,12 @@ def frames_of(points: Floats) -> Frames:
     return Frames(*(to_complex(points) @ _FRAME).T)
 
 
+def as_real_matrix(weights: np.ndarray) -> Tensor:
+    """(2A, 2B): what complex (A, B) `weights` do to points laid out as x, y, x, y."""
+    products = np.ascontiguousarray(np.stack([weights, 1j * weights], axis=1), np.complex64)
+    return torch.from_numpy(products.view(np.float32).reshape(2 * len(weights), -1))
+
+
 class Answer(NamedTuple):
     points: Tensor
     """(N, K, 2), in face coordinates."""
@@ -71,10 +77,12 @@ class VoteHead(nn.Module):
 class LandmarkNet(nn.Module):
     """(N, side, side, 3) pixels to an `Answer` for the 68 points."""
 
-    def __init__(self, trunk: nn.Module, side: int, width: int, cells: int) -> None:
+    def __init__(
+        self, trunk: nn.Module, side: int, width: int, cells: int, points: int = 68
+    ) -> None:
         super().__init__()
-        self.trunk, self.side = trunk, side
-        self.head = VoteHead(width, cells, 68)
+        self.trunk, self.side, self.width, self.cells = trunk, side, width, cells
+        self.head = VoteHead(width, cells, points)
 
     def forward(self, pixels: Tensor) -> Answer:
         answer: Answer = self.head(self.trunk(pixels))
@@ -124,8 +132,7 @@ class _Shipped(nn.Module):
         super().__init__()
         self.net = net
         self._log_half = float(np.log(_HALF_CONFIDENCE_ERROR / error_factor))
-        products = np.stack([_FRAME, 1j * _FRAME], axis=1).astype(np.complex64)
-        self._frame = torch.from_numpy(products.view(np.float32).reshape(136, 4))
+        self._frame = as_real_matrix(_FRAME)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         answer, guide = self.net.with_guide(pixels)

@@ -112,7 +112,7 @@ class LandmarkTask:
         examples: Examples,
         held_out: Examples,
         batch_size: int,
-        variation: Variation = Variation(),  # noqa: B008
+        variation: Variation = Variation(),
     ) -> None:
         self.net = net.to(bank.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._scheme, self._bank, self._variation = scheme, bank, variation
@@ -123,21 +123,22 @@ class LandmarkTask:
     def loss(self) -> Tensor:
         pixels, drawn = self.draw()
         answer: Answer = self.net(pixels)
+        is_face = drawn.is_face.float()
+        doubt = functional.binary_cross_entropy_with_logits(answer.face_logits, is_face)
+        return self.point_loss(answer, drawn) + 0.45 * doubt
+
+    def point_loss(self, answer: Answer, drawn: Examples) -> Tensor:
         known = drawn.points[..., 0].isfinite() & drawn.is_face[:, None]
-        misses = _distances(answer.points, drawn.points)
-        point_loss = (misses - drawn.slack).relu()
+        misses = distances(answer.points, drawn.points)
         # The mean of an exponential distribution is fitted, so confidence follows the mean error.
         surprise = (misses.detach() + drawn.slack) * (-answer.log_errors).exp() + answer.log_errors
-        loss = ((point_loss + 0.004 * surprise) * known).mean()
+        loss = (((misses - drawn.slack).relu() + 0.004 * surprise) * known).mean()
         if self._scheme.five:
-            groups = (constant(group, pixels.device) for group in self._scheme.five)
+            groups = (constant(group, misses.device) for group in self._scheme.five)
             five = torch.stack([answer.points[:, group].mean(dim=1) for group in groups], dim=1)
             known = drawn.five[..., 0].isfinite() & drawn.is_face[:, None]
-            loss = loss + 0.3 * ((_distances(five, drawn.five) - 0.03).relu() * known).mean()
-        doubt = functional.binary_cross_entropy_with_logits(
-            answer.face_logits, drawn.is_face.float()
-        )
-        return 30 * (loss + 0.015 * doubt)
+            loss = loss + 0.3 * ((distances(five, drawn.five) - 0.03).relu() * known).mean()
+        return 30 * loss
 
     def validate(self, net: nn.Module) -> float:
         """The mean error, in percent of the face's size."""
@@ -192,5 +193,5 @@ class LandmarkTask:
         return torch.cat(real)[: len(self._held_out)], torch.cat(expected)[: len(self._held_out)]
 
 
-def _distances(found: Tensor, labels: Tensor) -> Tensor:
+def distances(found: Tensor, labels: Tensor) -> Tensor:
     return ((found - labels.nan_to_num()).square().sum(dim=2) + 1e-6).sqrt()

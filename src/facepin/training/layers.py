@@ -1,6 +1,7 @@
 """Layers that suit int8 on a CPU: dense convolutions, with nothing between them but a ReLU."""
 
 import copy
+from collections.abc import Callable
 from typing import TypeVar
 
 import torch
@@ -94,11 +95,38 @@ class TopDown(nn.Module):
         return blended
 
 
+class _BakedTopDown(nn.Module):
+    """The same sum without ONNX Runtime's slow resize.
+
+    With each channel made twice, a coarse row is already a doubled one, and is added to two rows.
+    """
+
+    def __init__(self, plain: TopDown) -> None:
+        super().__init__()
+        conv, norm, relu = plain.narrow
+        folded = nn.utils.fuse_conv_bn_eval(conv, norm)
+        twice = nn.Conv2d(folded.in_channels, 2 * folded.out_channels, 1)
+        twice.load_state_dict({key: torch.cat([v, v]) for key, v in folded.state_dict().items()})
+        self.narrow, self.blend = nn.Sequential(twice, relu), plain.blend
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        narrow, fine = self.narrow(coarse).permute(0, 2, 3, 1), fine.permute(0, 2, 3, 1)
+        row = coarse.shape[3] * self.narrow[0].out_channels
+        summed = fine.reshape(-1, 2, row) + narrow.reshape(-1, 1, row)
+        blended: Tensor = self.blend(summed.reshape_as(fine).permute(0, 3, 1, 2))
+        return blended
+
+
+def replace_all(net: nn.Module, kind: type[Net], make: Callable[[Net], nn.Module]) -> None:
+    for parent in list(net.modules()):
+        for name, child in parent.named_children():
+            if isinstance(child, kind):
+                setattr(parent, name, make(child).eval())
+
+
 def baked(net: Net) -> Net:
     """A copy on the CPU, in plain convolutions, for export."""
     net = copy.deepcopy(net).cpu().eval()
-    for parent in list(net.modules()):
-        for name, child in parent.named_children():
-            if isinstance(child, RoundedConv):
-                setattr(parent, name, child.baked())
+    replace_all(net, RoundedConv, lambda conv: conv.baked())
+    replace_all(net, TopDown, _BakedTopDown)
     return net

@@ -1,0 +1,15 @@
+"""Run every benchmark in turn; each rewrites its tables in docs/. Keep the machine idle."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from common import arguments
+
+BENCHMARKS = ["accuracy", "speed", "floors", "video", "archives", "rowley", "keypoints", "labels", "tuning"]
+
+if __name__ == "__main__":
+    arguments(__doc__).parse_args()
+    for name in BENCHMARKS:
+        script = Path(__file__).with_name(f"{name}.py")
+        subprocess.run([sys.executable, script, *sys.argv[1:]], check=True)

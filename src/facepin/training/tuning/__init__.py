@@ -1,0 +1,1 @@
+"""Fine-tuning the shipped models on a user's labels."""

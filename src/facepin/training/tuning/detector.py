@@ -1,0 +1,79 @@
+"""The `fast` detector, tuned to a user's photos."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from facepin.datasets import LabelledImage, Labels
+from facepin.engine.finder import Finder
+from facepin.errors import LabelError
+from facepin.geometry import Pixels, overlaps
+from facepin.media.images import load
+from facepin.training.bank import Bank
+from facepin.training.detector_crops import DetectorCrops, Source
+from facepin.training.detector_net import DetectorNet, export_detector
+from facepin.training.detector_task import DetectorTask
+from facepin.training.loop import Schedule
+from facepin.training.tensors import best_device
+from facepin.training.tuning import common
+
+_BATCH = 16
+_LONGEST_SIDE, _SMALL_FACE = (
+    1024,
+    16,
+)  # photos are shrunk to the first, but no face below the second
+
+
+def train_detector(labels: Labels, output: Path, minutes: float | None = None) -> common.Outcome:
+    """Write the model; the figures are the loss. Every face in a picture must be labelled."""
+    images = labels.images
+    if not any(face.box is not None and not face.ignored for face in labels.faces()):
+        raise LabelError("no face has a box to train on")
+    finder = Finder(landmarker=None, min_face=8, threshold=0.1, threads=1)
+    shrunk = list(images)
+
+    def decode(number: int) -> Pixels:
+        pixels, shrunk[number] = _prepared(images[number], finder)
+        return pixels
+
+    torch.manual_seed(0)
+    crops = DetectorCrops(Bank(range(len(images)), decode, best_device()), shrunk)
+    held = common.held_out_mask(len(images))
+
+    def sources(mask: np.ndarray) -> list[Source]:
+        rows = np.flatnonzero(mask).tolist()
+        return [Source(rows, 0.5, turned=0.05, zooms=(0.3, 1.3)), Source(rows, 0.5, turned=0.2)]
+
+    net = common.shipped(DetectorNet(), "detector")
+    task = DetectorTask(net, crops, sources(~held), sources(held if held.any() else ~held), _BATCH)
+    with torch.no_grad():
+        before = task.validate(net)
+    steps = 200 + 4 * len(images)
+    schedule = Schedule(steps=steps, rate=1.5e-4, warm_up=20, weight_decay=0, keep_best=True)
+    checkpoint = common.checkpoint_for(output, images)
+    history = common.run(task, schedule, minutes, checkpoint)
+    export_detector(net, output, task.samples())
+    checkpoint.unlink()
+    counts = int((~held).sum()), int(held.sum())
+    return common.Outcome(*counts, before, min(history.validation), history)
+
+
+def _prepared(image: LabelledImage, finder: Finder) -> tuple[Pixels, LabelledImage]:
+    """The picture at a workable size. Five points come from the shipped detector, to keep them."""
+    faces = [(face, box) for face in image.faces if (box := face.bounds) is not None]
+    picture = load(image.path)
+    smallest = min((float((box[2:] - box[:2]).max()) for _, box in faces), default=np.inf)
+    scale = max(_LONGEST_SIDE / max(picture.width, picture.height), _SMALL_FACE / max(smallest, 1))
+    scale = min(scale, 1)
+    pixels = picture.resized(*(max(1, round(n * scale)) for n in (picture.width, picture.height)))
+    found = finder.find(pixels)
+    prepared = []
+    for face, whole in faces:
+        box = ((whole + 0.5) * scale - 0.5).astype(np.float32)
+        shared = overlaps(box[None], found.boxes)[0]
+        five = found.landmarks[shared.argmax()] if shared.max(initial=0) > 0.4 else None
+        sets = () if face.box is None else face.sets  # the points' extent is no detector's box
+        prepared.append(replace(face, box=box, landmarks=five, sets=sets))
+    return pixels, replace(image, faces=prepared)
