@@ -1,0 +1,74 @@
+"""Stage one: running the networks over the pyramid, everywhere or only round candidates."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from facepin.classic.rowley.detections import LEAST_SCORE
+from facepin.classic.rowley.kernels import CANDIDATE_SIDE, SIDE
+from facepin.classic.rowley.network import Networks, to_score
+from facepin.classic.rowley.preprocessing import Indices
+from facepin.classic.rowley.pyramid import Level
+from facepin.geometry import Floats, Pixels
+from facepin.media.picture import resize
+
+Found = Iterator[tuple[Indices, Floats]]
+"""Batches of (N, 3) places and their (N, networks) scores."""
+
+CANDIDATE_STEP = 10
+_EVERY_OTHER = np.mgrid[-4:5:2, -4:5:2].reshape(2, 1, -1)
+_AROUND = np.mgrid[-1:2, -1:2].reshape(2, 1, -1)
+_WORTH_A_CLOSER_LOOK = 0.05
+_CANDIDATES_AT_ONCE = 1024
+
+_SKIN_YCRCB = (0, 133, 77), (255, 180, 127)
+_LEAST_SKIN = 0.25 * 255
+
+
+def scan_everywhere(level: Level, networks: Networks) -> Found:
+    for y, x in level.grid():
+        yield _scored(level, networks, y, x)
+
+
+def scan_candidates(
+    level: Level, networks: Networks, candidate_network: Networks, skin: Pixels | None = None
+) -> Found:
+    """Verify the 10 x 10 region round each candidate: at every other pixel, then in between."""
+    on_skin = None if skin is None else _skin_cells(level, skin)
+    promising = []
+    for y, x in level.grid(CANDIDATE_STEP):
+        if on_skin is not None:
+            kept = on_skin[y // CANDIDATE_STEP, x // CANDIDATE_STEP]
+            y, x = y[kept], x[kept]
+        sums = candidate_network.sums(level.padded, level.corners(y, x, CANDIDATE_SIDE))
+        candidates = np.stack([y, x])[:, sums[0] > 0, None]
+        for start in range(0, candidates.shape[1], _CANDIDATES_AT_ONCE):
+            y, x = (candidates[:, start : start + _CANDIDATES_AT_ONCE] + _EVERY_OTHER).reshape(
+                2, -1
+            )
+            scores = to_score(networks.first.sums(level.padded, level.corners(y, x, SIDE)))
+            promising.append(np.stack([y, x])[:, scores[0] >= _WORTH_A_CLOSER_LOOK, None])
+    if promising:
+        y, x = (np.concatenate(promising, axis=1) + _AROUND).reshape(2, -1)
+        places = np.unique((y * level.width + x)[(y < level.height) & (x < level.width)])
+        yield _scored(level, networks, *np.divmod(places, level.width))
+
+
+def skin_mask(rgb: Pixels) -> Pixels:
+    """255 where the colour, whatever its brightness, could be skin."""
+    return cast(Pixels, cv2.inRange(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb), *_SKIN_YCRCB))
+
+
+def _skin_cells(level: Level, skin: Pixels) -> NDArray[np.bool_]:
+    """Whether each 10 x 10 region of the level has enough skin."""
+    cells = resize(skin, -(-level.width // CANDIDATE_STEP), -(-level.height // CANDIDATE_STEP))
+    return cells >= _LEAST_SKIN
+
+
+def _scored(level: Level, networks: Networks, y: Indices, x: Indices) -> tuple[Indices, Floats]:
+    scores = to_score(networks.sums(level.padded, level.corners(y, x, SIDE)))
+    kept = np.flatnonzero(scores.max(axis=0) >= LEAST_SCORE)
+    return np.column_stack([np.full_like(kept, level.number), y[kept], x[kept]]), scores.T[kept]

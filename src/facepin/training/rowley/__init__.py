@@ -1,0 +1,1 @@
+"""Training Rowley, Baluja and Kanade's detector."""
