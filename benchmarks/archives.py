@@ -18,6 +18,7 @@ from facepin.media.folders import walk
 HERE = Path(__file__).parent
 PAGE = "archives.md"
 MIN_FACE = 20
+FEW = 64  # enough to start both of Ray's workers
 FIND = [sys.executable, "-m", "facepin", "find"]
 FIVE_POINTS = ["--landmarker", "none"]
 
@@ -55,10 +56,10 @@ def rates(photos: Path, yunet: Path, scratch: Path, with_ray: bool) -> None:
     count = sum(bool(path.read_bytes()) for path in walk(photos))  # and all start from the cache
     out = scratch / "rates.jsonl"
 
-    def rate(*command, start_up: float = 0) -> float:
+    def rate(*command, start_up: float = 0, included: int = 0) -> float:
         seconds = cost(*command).seconds - start_up
         assert len(out.read_bytes().splitlines()) == count
-        return count / seconds
+        return (count - included) / seconds
 
     def find(folder: Path, jobs: int, *more) -> list:
         settings = ["--min-face", MIN_FACE, "--jobs", jobs, *more]
@@ -78,8 +79,8 @@ def rates(photos: Path, yunet: Path, scratch: Path, with_ray: bool) -> None:
         ("68 points, `--jobs 2`", 2, default, f"{default / opencv:.2f}x the OpenCV script"),
     ]
     if with_ray:
-        start_up = cost(*find(linked(photos, 16, scratch / "few"), 2, "--ray", "local")).seconds
-        ray = rate(*find(photos, 2, "--ray", "local"), start_up=start_up)
+        start_up = cost(*find(linked(photos, FEW, scratch / "few"), 2, "--ray", "local")).seconds
+        ray = rate(*find(photos, 2, "--ray", "local"), start_up=start_up, included=FEW)
         note = f"{ray / default:.2f}x the local rate, after {start_up:.0f} s of start-up"
         rows.append(("68 points, `--ray local --jobs 2`", 2, ray, note))
     header = [f"On {processor()}", "Images a second", "Ratio", "Core-hours for 100 million"]

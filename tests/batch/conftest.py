@@ -36,7 +36,7 @@ class Trap:
         self.folder = folder
         (folder / "sitecustomize.py").write_text(TRAP)
         (folder / "read").touch()
-        self.environment = os.environ | {"PYTHONPATH": str(folder)}
+        self.environment = os.environ | {"PYTHONPATH": str(folder), "TMPDIR": str(folder)}
 
     def start(self, *arguments, **options):
         command = [sys.executable, "-m", "facepin", *map(str, arguments)]

@@ -1,4 +1,5 @@
 import os
+import socket
 import tempfile
 from pathlib import Path
 
@@ -32,6 +33,13 @@ def cluster(trap, monkeypatch):
         finally:
             ray.shutdown()
             nodes.shutdown()
+
+
+def test_an_address_where_nothing_listens_is_refused(run, archive):
+    with socket.socket() as ours, self_contained():
+        ours.bind(("127.0.0.1", 0))
+        result = run("find", "in", "--ray", f"127.0.0.1:{ours.getsockname()[1]}")
+    assert (result.code, "no Ray cluster answers" in result.err) == (1, True)
 
 
 def test_losing_a_node_mid_run_changes_nothing(cluster, trap, here, archive, put):

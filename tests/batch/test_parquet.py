@@ -61,6 +61,12 @@ def test_uris_are_read_and_get_parts_that_resume(run, here, archive, put, monkey
     assert len(list(Path("parts").iterdir())) == 3
 
 
+def test_a_password_in_a_uri_reaches_no_result(run, here, archive):
+    result = run("find", f"file://me:secret@{here}/in")
+    assert (result.code, result.out, "password" in result.err) == (1, "", True)
+    assert "secret" not in result.err
+
+
 def test_the_step_takes_paths_bytes_and_pixels(archive, jpeg, portrait):
     step = FindFaces(landmarker=None)
     from_paths = step(pa.table({"path": archive, "label": [1, 2, 3, 4]}))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 import ray.data
@@ -22,7 +24,7 @@ from facepin.errors import FacepinError, ModelError
 
 # A dataset lists its inputs before it starts, so a long stream becomes several, one by one.
 _ROUND_TASKS, _ROUND_BYTES = 500_000, 2**28
-_LARGEST_BLOCK, _LEAST_BLOCKS_A_CORE = 512, 4
+_SMALLEST_BLOCK, _LARGEST_BLOCK = 32, 512
 _GPU_SHARE = 0.25
 _OUTCOMES = pa.schema(
     {"name": pa.binary(), "lines": pa.large_binary(), "faces": pa.int64(), "error": pa.binary()}
@@ -63,12 +65,22 @@ def connected(address: str, jobs: int | None) -> Iterator[None]:
                 yield
         else:
             try:
+                if address != "auto":
+                    _knock(address)
                 ray.init(address, **quiet)
-            except (ConnectionError, ValueError, RuntimeError) as error:
+            except (OSError, ValueError, RuntimeError) as error:
                 raise FacepinError(f"no Ray cluster answers at {address}: {error}") from error
             yield
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself goes on trying a wrong address for minutes."""
+    place = urlsplit(f"//{address}")
+    if "/" in address or not (place.hostname and place.port):
+        raise ValueError("give local, auto, or the head node's HOST:PORT")
+    socket.create_connection((place.hostname, place.port), timeout=10).close()
 
 
 def outcomes(job: Job, tasks: Iterable[Task], address: str, jobs: int | None) -> Iterator[Outcome]:
@@ -113,7 +125,7 @@ def _blocks(tasks: list[Task], cores: int) -> Iterator[Any]:
     """Large ones cost Ray less; they shrink towards the end so that all cores finish together."""
     start = 0
     while left := len(tasks) - start:
-        size = min(left, _LARGEST_BLOCK, 16 + left // (_LEAST_BLOCKS_A_CORE * cores))
+        size = min(left, _LARGEST_BLOCK, _SMALLEST_BLOCK + left // (2 * cores))
         names, data = zip(*tasks[start : start + size], strict=True)
         encoded = list(map(os.fsencode, names))  # a file's name need not be UTF-8
         yield pa.table({"name": encoded, "data": pa.array(data, pa.large_binary())})

@@ -48,4 +48,4 @@ class Ledger:
             added = self._database.execute("INSERT OR IGNORE INTO met VALUES (?)", (input_key,))
         except self._database.OperationalError as error:
             raise FacepinError(f"the list of inputs cannot be kept in TMPDIR: {error}") from error
-        return added.rowcount == 1
+        return bool(added.rowcount)

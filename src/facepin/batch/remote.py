@@ -60,6 +60,8 @@ def below(system: Any, path: str, suffixes: Container[str]) -> Iterator[str]:
 
 
 def files(uri: str, suffixes: Container[str]) -> Iterator[Task]:
+    if urlsplit(uri).password:
+        raise FacepinError("results would repeat the URI's password: put it in the environment")
     start, mark, query = uri.partition("?")
     with explained(uri):
         system, top = locate(uri)
