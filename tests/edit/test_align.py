@@ -64,6 +64,14 @@ def test_shrinking_does_not_alias(shrink):
     assert facepin.align(board, faces).std() < 12
 
 
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_a_mouth_without_corners_will_do(template):
+    five = placed(ARCFACE, axis=1 + 1j)
+    points = np.hstack([five.landmarks[:, :3], five.landmarks[:, 3:].mean(axis=1, keepdims=True)])
+    four = Faces(five.boxes, [1], points, np.ones((1, 4)), Scheme.load("debevec"))
+    assert in_crop(four, template)[:3] == pytest.approx(in_crop(five, template)[:3], abs=0.01)
+
+
 def test_the_edge_is_padded():
     (crop,) = facepin.align(np.full((200, 200), 200, np.uint8), placed(ARCFACE, -40))
     assert not crop[:, :39].any()

@@ -1,8 +1,11 @@
+import runpy
 import subprocess
 import sys
 from fractions import Fraction
+from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -55,6 +58,12 @@ def test_frames_times_and_colours_are_kept(
     assert drawn_times == pytest.approx(times)
     assert abs(after[:, :16].astype(int) - before[:, :16]).mean() < 3
     assert abs(after[:, 45:75].astype(int) - before[:, 45:75]).max() > 60
+
+
+def test_a_program_stream_still_starts_at_zero(tmp_path, write_clip, read_clip, scene, red_finder):
+    source = write_clip(tmp_path / "a.mp4", [scene()] * 3)
+    list(track_video(source, red_finder, tmp_path / "b.mpg"))
+    assert read_clip(tmp_path / "b.mpg")[0] == pytest.approx([0, 0.04, 0.08])
 
 
 def test_an_odd_size_is_kept(tmp_path, write_clip, read_clip, scene, red_finder):
@@ -160,3 +169,12 @@ def test_the_video_library_is_loaded_only_for_a_video():
     subprocess.run(
         [sys.executable, "-c", f"import {modules}; assert 'av' not in sys.modules"], check=True
     )
+
+
+def test_the_webcam_example_draws_on_a_video(tmp_path, write_clip, portrait):
+    pytest.importorskip("tkinter")
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "webcam.py"))
+    camera = cv2.VideoCapture(str(write_clip(tmp_path / "a.mp4", [portrait] * 3)))
+    frames = np.array(list(example["annotated_frames"](camera)))
+    assert len(frames) == 3
+    assert abs(frames[:, 160:320, 190:340].astype(int) - portrait[160:320, 190:340]).max() > 100

@@ -135,6 +135,11 @@ def test_another_face_in_the_same_place_gets_another_id(finder, heads, hidden):
     assert (results[0].ids.tolist(), results[-1].ids.tolist()) == ([0], [1])
 
 
+def test_flicker_is_no_cut(finder, portrait):
+    frames = [cv2.convertScaleAbs(portrait, alpha=gain) for gain in (1, 1, 0.8, 1, 0.8)]
+    assert [faces.ids.tolist() for faces in run(finder, frames)] == [[0]] * 5
+
+
 def test_no_id_survives_a_cut(finder, heads):
     shots = [stage((heads[0], 200), ground=ground) for ground in (110, 110, 30, 30, 110)]
     shots.append(shots[-1][:, :400])

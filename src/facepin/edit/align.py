@@ -1,7 +1,6 @@
 """Upright square crops of faces, in the geometries that other models expect."""
 
 import math
-from numbers import Integral, Real
 from typing import Literal
 
 import cv2
@@ -9,8 +8,9 @@ import numpy as np
 
 from facepin.errors import FacepinError
 from facepin.faces import Faces
-from facepin.geometry import Frames, Pixels, to_complex
+from facepin.geometry import Floats, Frames, Pixels, to_complex
 from facepin.media.images import ImageLike, load
+from facepin.schemes.features import feature_groups
 
 Template = Literal["arcface", "ffhq", "plain"]
 SIZES = {"arcface": 112, "ffhq": 1024, "plain": 256}
@@ -26,7 +26,8 @@ _ARCFACE = np.array(
         [56.0252, 71.7366],
         [41.5493, 92.3655],
         [70.7299, 92.2041],
-    ]
+    ],
+    np.float32,
 )
 
 
@@ -72,16 +73,16 @@ def crop_transforms(
     side = checked_size(template, size, margin)
     if not len(faces):
         return Frames(np.empty(0, np.complex64), np.empty(0, np.complex64))
-    points = faces.five_points
-    right_eye, left_eye, _, right_corner, left_corner = to_complex(points).T
+    points, template_points = _anchors(faces)
+    right_eye, left_eye = to_complex(points[:, :2]).T
     eyes, across = (right_eye + left_eye) / 2, left_eye - right_eye
     if not (np.isfinite(points).all() and across.all()):
         raise FacepinError("aligning needs every face's nose, mouth and two separate eyes")
     if template == "arcface":
-        target = _ARCFACE[None] * side / SIZES["arcface"]
-        return Frames.join([Frames.fit(five, target) for five in points]).inverse()
+        target = template_points[None] * side / SIZES["arcface"]
+        return Frames.join([Frames.fit(own, target) for own in points]).inverse()
     if template == "ffhq":
-        down = (right_corner + left_corner) / 2 - eyes
+        down = to_complex(points[:, 3:].mean(axis=1)) - eyes
         centres, rightward = eyes + 0.1 * down, across - 1j * down
         spans = np.maximum(4 * abs(across), 3.6 * abs(down))
     else:
@@ -92,12 +93,21 @@ def crop_transforms(
     return Frames(centres - steps * ((1 + 1j) * (side - 1) / 2), steps)
 
 
+def _anchors(faces: Faces) -> tuple[Floats, Floats]:
+    """Eyes, nose and the mouth's corners or else its middle; and their places for ArcFace."""
+    groups = feature_groups(faces.scheme)
+    if faces.scheme.five or not all(groups):
+        return faces.five_points, _ARCFACE
+    points = np.stack([faces.landmarks[:, list(group)].mean(axis=1) for group in groups], axis=1)
+    return points, np.vstack([_ARCFACE[:3], _ARCFACE[3:].mean(axis=0)])
+
+
 def checked_size(template: str, size: int | None, margin: float) -> int:
     """The crops' side, if these settings are sound."""
     if template not in SIZES:
         raise FacepinError(f"template must be one of {', '.join(SIZES)}; got {template!r}")
-    if size is not None and not (isinstance(size, Integral) and 1 <= size <= LARGEST_SIZE):
+    if size is not None and not (isinstance(size, int | np.integer) and 1 <= size <= LARGEST_SIZE):
         raise FacepinError(f"size must be a whole number from 1 to {LARGEST_SIZE}; got {size!r}")
-    if not (isinstance(margin, Real) and 0 <= margin <= LARGEST_MARGIN):
+    if not (isinstance(margin, int | float | np.floating) and 0 <= margin <= LARGEST_MARGIN):
         raise FacepinError(f"margin must be from 0 to {LARGEST_MARGIN}; got {margin!r}")
     return int(size or SIZES[template])

@@ -87,7 +87,7 @@ def _faces_on(page: Page, finder: Finder) -> Faces:
     if page.alpha is None:
         return stored
     shown = finder.find(page.on_white())
-    more = shown[(overlaps(shown.boxes, stored.boxes) < _SAME_FACE).all(axis=1)]
+    more = shown[overlaps(shown.boxes, stored.boxes).max(axis=1, initial=0) < _SAME_FACE]
     boxes = np.concatenate([stored.boxes, more.boxes])
     return Faces.from_boxes(boxes, np.concatenate([stored.scores, more.scores]))
 

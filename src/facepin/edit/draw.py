@@ -28,7 +28,7 @@ def draw(image: ImageLike, faces: Faces, *, bgr: bool = False) -> Pixels:
             corner = int(face.box[0]), int(face.box[1]) - 4 * line
             font = cv2.FONT_HERSHEY_SIMPLEX
             cv2.putText(canvas, str(face.id), corner, font, 0.6 * line, _BOX, line, cv2.LINE_AA)
-        shown = np.isfinite(face.landmarks).all(axis=1)
+        shown = np.isfinite(face.landmarks.sum(axis=1))
         points = _fixed(np.nan_to_num(face.landmarks))
         if size >= _SMALLEST_WITH_EDGES:
             segments = list(points[edges[shown[edges].all(axis=1)]])
@@ -43,4 +43,4 @@ def draw(image: ImageLike, faces: Faces, *, bgr: bool = False) -> Pixels:
 
 
 def _fixed(points: Floats) -> np.ndarray:
-    return np.round(points * 2**_SHIFT).astype(np.int32)
+    return np.asarray(np.round(points * 2**_SHIFT), np.int32)

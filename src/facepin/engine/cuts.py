@@ -18,6 +18,7 @@ _LEAST_MISMATCH = 8.0
 _JOLT_RATIO = 1.5  # against the usual change, which noise and steady motion set
 _UNEXPLAINED = 0.4  # the share of a block's own variance that its best match may leave
 _UNMATCHED_SHARE = 0.66
+_EXPOSURE_STEP = 1.25  # the most that flicker or the camera changes the light in a frame
 
 
 class Change(Enum):
@@ -46,13 +47,15 @@ class CutDetector:
         jolt = change > _JOLT_RATIO * self._usual + _LEAST_JOLT
         if jolt and _unmatched_share(before, self._samples) >= _UNMATCHED_SHARE:
             return Change.CUT
-        self._usual += 0.2 * (change - self._usual)
+        self._usual += (0.4 if jolt else 0.2) * (change - self._usual)
         return Change.JOLT if jolt else Change.STEADY
 
 
 def _unmatched_share(before: Pixels, after: Pixels) -> float:
     """The share of the blocks in `after` that look like nothing near them in `before`."""
     old, new = (cv2.blur(samples, (3, 3)) for samples in (before, after))
+    gain = np.clip((np.median(new) + 1) / (np.median(old) + 1), 1 / _EXPOSURE_STEP, _EXPOSURE_STEP)
+    old = cv2.convertScaleAbs(old, alpha=gain)
     unmatched = []
     for y, x in product(range(0, _HEIGHT, _BLOCK), range(0, _WIDTH, _BLOCK)):
         block = new[y : y + _BLOCK, x : x + _BLOCK]

@@ -58,6 +58,12 @@ def undecided(place: Place, others: list[Place], awaited: list[Place]) -> bool:
     )
 
 
+def replaced(missing: list[Track], newcomers: list[Sighting]) -> list[Track]:
+    """The tracks in whose very place a stranger now is, as at a cut within one studio."""
+    distances = _distances([t.last.place for t in missing], [s.place for s in newcomers])
+    return [t for t, row in zip(missing, distances, strict=True) if (row < _ECLIPSED).any()]
+
+
 def remember_looks(seen: dict[Track, Sighting]) -> None:
     """Note the look of each face that no other could be covering."""
     places = [sighting.place for sighting in seen.values()]

@@ -12,7 +12,7 @@ _SPEED_SETTLING_TIME = 0.1  # seconds
 _LONGEST_LEAD = 1.0  # seconds for which a face is expected to keep its speed
 _ROUGHNESS = 4  # how much more a detector's points tremble than a landmarker's
 # In likeness: a talking face loses under 0.03 a frame, and two people differ by 0.1 or more.
-_ALLOWED_CHANGE, _CHANGE_A_SECOND, _MOST_CHANGE = 0.1, 0.4, 0.28
+_ALLOWED_CHANGE, _CHANGE_A_SECOND, _MOST_CHANGE = 0.08, 0.3, 0.24
 
 
 class Place(NamedTuple):

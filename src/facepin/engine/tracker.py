@@ -27,6 +27,8 @@ _MEMORY = 1.5  # how long a face that has vanished keeps its id
 _UNCONFIRMED = 2.0  # how long a doubtful face is followed without the detector's agreement
 _LEAST_STEP = 0.001
 
+_NUMBERS: tuple[type, ...] = (float, Real)  # float first, as it is much the quickest to test
+
 _STILL_A_FACE, _BEYOND_DOUBT = 0.5, 0.9  # the landmarker's face scores
 _SAME_BOX, _STALE_BOX = 0.5, 0.7  # intersection over union
 
@@ -43,7 +45,7 @@ class Tracker:
     def __init__(self, finder: Finder | None = None, detect_every: float = 0.5) -> None:
         if not isinstance(finder, Finder | None):
             raise FacepinError(f"finder must be a Finder or None; got {finder!r}")
-        if not (isinstance(detect_every, Real) and detect_every >= 0):
+        if not (isinstance(detect_every, _NUMBERS) and detect_every >= 0):
             raise FacepinError(f"detect_every must be 0 or more seconds; got {detect_every!r}")
         self.finder, self.detect_every = finder or shared_finder(), detect_every
         self._cuts = CutDetector()
@@ -60,7 +62,7 @@ class Tracker:
         Going back in time counts as a cut.
         """
         seconds = monotonic() if seconds is None else seconds
-        if not (isinstance(seconds, float | Real) and math.isfinite(seconds)):
+        if not (isinstance(seconds, _NUMBERS) and math.isfinite(seconds)):
             raise FacepinError(f"seconds must be a finite number; got {seconds!r}")
         pixels = load(frame).rgb
         picture = Picture(pixels, bgr=bgr and isinstance(frame, np.ndarray))
@@ -78,7 +80,11 @@ class Tracker:
             track.move(sighting, now)
         due = now - self._detected >= self.detect_every or change is not Change.STEADY
         if due or not seen or len(seen) < len(self._tracks):
-            self._identify(self._detect(list(seen), picture, pixels), seen, pixels)
+            newcomers = self._identify(self._detect(list(seen), picture, pixels), seen, pixels)
+            if newcomers and change is Change.JOLT:
+                just_lost = [track for track in self._tracks if track.time == previous]
+                for track in identities.replaced(just_lost, newcomers):
+                    self._tracks.remove(track)
         return self._faces(sorted(seen, key=lambda track: -track.last.score))
 
     def _follow(
@@ -126,8 +132,10 @@ class Tracker:
             )
         return identities.not_among(found, [track.last for track in followed])
 
-    def _identify(self, found: list[Sighting], seen: dict[Track, Sighting], pixels: Pixels) -> None:
-        """Add the `found` faces to `seen`, under old ids or new."""
+    def _identify(
+        self, found: list[Sighting], seen: dict[Track, Sighting], pixels: Pixels
+    ) -> list[Sighting]:
+        """Add the `found` faces to `seen`, and return those that got new ids."""
         now, missing = self._time, [track for track in self._tracks if track not in seen]
         owners = identities.recognised(found, missing, now, pixels) if found else {}
         for i, track in owners.items():
@@ -139,11 +147,13 @@ class Tracker:
                 track.fit_box(box)
         known = [sighting.place for sighting in seen.values()]
         awaited = [track.expected(now) for track in missing if track not in seen]
-        for i, sighting in enumerate(found):
-            if i not in owners and not identities.undecided(sighting.place, known, awaited):
-                self._tracks.append(track := Track(self._next_id, sighting, now))
-                self._next_id, seen[track] = self._next_id + 1, sighting
+        strangers = (sighting for i, sighting in enumerate(found) if i not in owners)
+        newcomers = [s for s in strangers if not identities.undecided(s.place, known, awaited)]
+        for sighting in newcomers:
+            self._tracks.append(track := Track(self._next_id, sighting, now))
+            self._next_id, seen[track] = self._next_id + 1, sighting
         identities.remember_looks(seen)
+        return newcomers
 
     def _faces(self, tracks: list[Track]) -> Faces:
         shape = len(tracks), len(self._scheme)

@@ -20,7 +20,7 @@ from facepin.media.arrays import check_size
 # FFmpeg also knows playlists, which would have it open other files and addresses.
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,flv,asf,ogg,mxf,dv,h264,hevc,yuv4mpegpipe"
 _FORMATS_THAT_STATE_LENGTH = ("mov", "matroska")
-_LENGTH_SLACK = 1.0  # seconds
+_LENGTH_SLACK = 0.5  # seconds
 _USUAL_RATE, _HIGHEST_RATE = Fraction(25), 300
 
 
@@ -72,7 +72,9 @@ class VideoReader:
                 self._container.close()
                 raise ImageError("it holds no video stream that can be decoded")
         self.stream = moving[0]
-        self.audio = self._container.streams.audio
+        # Phones add spatial audio in codecs that FFmpeg cannot even copy, beside a plain track.
+        audio = list(self._container.streams.audio)
+        self.audio = [stream for stream in audio if stream.codec_context] or audio
         self.rate = self.stream.guessed_rate or _USUAL_RATE
         if self.rate > _HIGHEST_RATE:  # a variable rate is often given as the clock's own
             self.rate = _USUAL_RATE
@@ -117,7 +119,7 @@ class VideoReader:
                     frames = self.stream.decode(packet)
                 for frame in frames:
                     yield frame, slots.popleft() if slots else frame.pts
-            elif on_audio and packet.size and packet.stream.type == "audio":
+            elif on_audio and packet.size and packet.stream in self.audio:
                 on_audio(packet)
 
     def _packets(self) -> Iterator[Any]:

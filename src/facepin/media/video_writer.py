@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from facepin.errors import ImageError
 from facepin.files import StrPath, atomic, refuse_overwrite
@@ -32,9 +32,8 @@ _CODECS = {
     ".avi": _Codec("mpeg4", _FINE),
     ".wmv": _Codec("msmpeg4", _FINE),
 }
-_REPEATABLE = {"fflags": "+bitexact"}  # no random ids: the same input gives the same bytes
 # FFmpeg's numbers for the colour matrices that frames can be converted back to.
-_MATRICES = {1: "itu709", 5: "itu601", 6: "itu601", 9: "bt2020"}
+_MATRICES = {1: Colorspace.ITU709, 5: Colorspace.ITU601, 6: Colorspace.ITU601, 9: Colorspace.BT2020}
 _UNSPECIFIED, _RGB = 2, 0
 
 
@@ -70,7 +69,7 @@ class VideoWriter:
                 video.width,
                 video.height,
                 video.pix_fmt,
-                dst_colorspace=_MATRICES.get(video.colorspace, "itu601"),
+                dst_colorspace=_MATRICES.get(video.colorspace, Colorspace.ITU601),
                 dst_color_range=ColorRange.MPEG,
             )
             duration = max(1, round(frame.duration * ticks))
@@ -136,10 +135,13 @@ def rewriting(source: VideoReader, path: StrPath) -> Iterator[VideoWriter]:
     refuse_overwrite(path, [source.path])
     # FFmpeg takes .m4v for an old iPod's format, which refuses most audio.
     format = "mp4" if path.suffix.lower() == ".m4v" else None
+    options = {"fflags": "+bitexact"}  # no random ids: the same input gives the same bytes
+    if path.suffix.lower() in (".mpg", ".mpeg"):
+        options["preload"] = "0"  # or every timestamp would be half a second later
     with (
         _explained(path),
         atomic(path) as draft,
-        av.open(str(draft.absolute()), "w", format, container_options=_REPEATABLE) as container,
+        av.open(str(draft.absolute()), "w", format, container_options=options) as container,
     ):
         writer = VideoWriter(container, source, path)
         yield writer
