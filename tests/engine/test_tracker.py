@@ -5,7 +5,7 @@ import pytest
 import facepin
 from facepin import FacepinError, Tracker
 from facepin.engine.cuts import Change, CutDetector
-from facepin.engine.smoothing import smoothed
+from facepin.engine.smoothing import Smoother
 
 RATE = 30
 
@@ -75,29 +75,48 @@ def test_a_jump_is_followed_at_once(finder, heads, rate):
     )
 
 
+def settled(count):
+    smoother = Smoother(np.zeros(count, np.complex64))
+    smoother.update(smoother.points, 100, 10)
+    return smoother
+
+
 def test_smoothing_goes_by_time_not_by_frames():
     def after_a_second(rate):
-        held, seen = np.zeros(5, np.complex64), np.full(5, 0.1, np.complex64)
+        smoother = settled(5)
         for _ in range(rate):
-            held = smoothed(held, seen, 100, 1 / rate)
-        return held[0].real
+            smoother.update(np.full(5, 0.1, np.complex64), 100, 1 / rate)
+        return smoother.points[0].real
 
     assert 0.05 < after_a_second(10) < 0.099
     assert after_a_second(10) == pytest.approx(after_a_second(120), abs=0.001)
 
 
 def test_a_blink_is_not_smoothed_away():
-    seen = np.zeros(68, np.complex64)
+    smoother, seen = settled(68), np.zeros(68, np.complex64)
     seen[37] = 3j
-    assert smoothed(np.zeros(68, np.complex64), seen, 100, 1 / RATE)[37].imag > 2.7
+    smoother.update(seen, 100, 1 / RATE)
+    assert smoother.points[37].imag > 2.7
 
 
-def test_the_detector_runs_only_now_and_then(portrait):
+@pytest.mark.parametrize("deviation", [0.1, 0.7])
+def test_smoothing_suits_itself_to_the_noise(deviation):
+    noise = np.random.default_rng(0).normal(0, deviation, (90, 68, 2)).astype("f").view("F")[..., 0]
+    smoother, held = settled(68), []
+    for seen in noise:
+        smoother.update(seen, 100, 1 / RATE)
+        held.append(smoother.points)
+    assert np.std(held[30:]) < noise.std() / 3
+
+
+@pytest.mark.parametrize(("speed", "runs"), [(0, 2), (0.5, 4)])
+def test_the_detector_runs_only_now_and_then(portrait, speed, runs):
     finder, calls = facepin.Finder(threads=1), []
     detect = finder.detector.detect
     finder.detector.detect = lambda *arguments: calls.append(1) or detect(*arguments)
-    assert [len(faces) for faces in run(finder, [portrait] * 40)] == [1] * 40
-    assert 2 <= len(calls) <= 4
+    frames = [np.roll(portrait, int(speed * i), axis=0) for i in range(55)]
+    assert [len(faces) for faces in run(finder, frames)] == [1] * 55
+    assert runs <= len(calls) <= 2 * runs - 1
 
 
 @pytest.mark.parametrize("front", [0, 1])

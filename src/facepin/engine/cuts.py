@@ -1,4 +1,4 @@
-"""Noticing where one shot ends and the next begins."""
+"""Noticing where one shot ends and the next begins, and whether anything stirs in one."""
 
 from enum import Enum, auto
 from itertools import product
@@ -7,17 +7,19 @@ from typing import Any
 import cv2
 import numpy as np
 
-from facepin.geometry import Pixels
+from facepin.geometry import Floats, Pixels
 
 _WIDTH, _HEIGHT = 48, 36  # samples a frame
 _BLOCK, _REACH = 12, 12  # in samples
 # In grey levels.
 _LEAST_JOLT = 3.0
 _LEAST_MISMATCH = 8.0
+_LEAST_STIR = 36.0  # for a single sample, so well above noise
 
 _JOLT_RATIO = 1.5  # against the usual change, which noise and steady motion set
 _UNEXPLAINED = 0.4  # the share of a block's own variance that its best match may leave
 _UNMATCHED_SHARE = 0.66
+_HEAD = 0.4  # how far hair and collar reach past a face's box, as a share of it
 _EXPOSURE_STEP = 1.25  # the most that flicker or the camera changes the light in a frame
 
 
@@ -34,6 +36,7 @@ class CutDetector:
     def __init__(self) -> None:
         self._shape: tuple[int, ...] = ()
         self._samples: Any = None
+        self._marked: Any = None
         self._usual = 0.0
 
     def compare(self, pixels: Pixels) -> Change:
@@ -49,6 +52,20 @@ class CutDetector:
             return Change.CUT
         self._usual += (0.4 if jolt else 0.2) * (change - self._usual)
         return Change.JOLT if jolt else Change.STEADY
+
+    def mark(self) -> None:
+        """Make the last frame the one that `stirred` compares with."""
+        self._marked = self._samples
+
+    def stirred(self, faces: Floats) -> bool:
+        """Whether anything but the heads in (N, 4) boxes has changed since the marked frame."""
+        changes = cv2.absdiff(self._samples, self._marked).mean(axis=2)
+        zoom = [_WIDTH / self._shape[1], _HEIGHT / self._shape[0]] * 2
+        margins = _HEAD * (faces[:, 2:] - faces[:, :2])
+        heads = (faces + np.hstack([-margins, margins])) * zoom
+        for x0, y0, x1, y1 in np.ceil(heads).clip(0).astype(int).tolist():
+            changes[y0:y1, x0:x1] = 0
+        return bool(changes.max() > _LEAST_STIR)
 
 
 def _unmatched_share(before: Pixels, after: Pixels) -> float:

@@ -13,9 +13,9 @@ from facepin.geometry import Pixels
 
 # In face sizes.
 _SAME_PLACE = 0.35
-_ECLIPSED = 1.1
-_NEAR = 1.3
+_OVERLAPPING = 1.0
 _REACH = 1.5
+_NEAR = 1.7  # hair and ears reach this far
 
 _NEARNESS = 0.2  # the likeness that makes up for one face size of distance
 
@@ -50,18 +50,26 @@ def recognised(
     return {i: missing[j] for i, j in best_pairs(merits, 0)}
 
 
+def awaited(missing: list[Track], others: list[Place], time: float) -> list[Place]:
+    """Where those tracks are expected that have gone behind one of the `others`."""
+    places = [track.expected(time) for track in missing]
+    for track, row in zip(missing, _distances(places, others), strict=True):
+        track.eclipsed |= bool((row < _OVERLAPPING).any())
+    return [place for track, place in zip(missing, places, strict=True) if track.eclipsed]
+
+
 def undecided(place: Place, others: list[Place], awaited: list[Place]) -> bool:
-    """Whether a face is half behind another, and so cannot be told from one awaited there."""
+    """Whether a face may be partly behind a head, and so cannot be told from one awaited there."""
     return bool(
-        (_distances([place], awaited) <= _NEAR).any()
-        and (_distances([place], others) < _ECLIPSED).any()
+        (_distances([place], awaited) <= _REACH).any()
+        and (_distances([place], others) < _NEAR).any()
     )
 
 
 def replaced(missing: list[Track], newcomers: list[Sighting]) -> list[Track]:
     """The tracks in whose very place a stranger now is, as at a cut within one studio."""
     distances = _distances([t.last.place for t in missing], [s.place for s in newcomers])
-    return [t for t, row in zip(missing, distances, strict=True) if (row < _ECLIPSED).any()]
+    return [t for t, row in zip(missing, distances, strict=True) if (row < _OVERLAPPING).any()]
 
 
 def remember_looks(seen: dict[Track, Sighting]) -> None:

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from facepin.engine.looks import likeness, partial_likeness
-from facepin.engine.smoothing import eased, smoothed
+from facepin.engine.smoothing import Smoother, eased
 from facepin.geometry import Complexes, Floats
 
 _SPEED_SETTLING_TIME = 0.1  # seconds
 _LONGEST_LEAD = 1.0  # seconds for which a face is expected to keep its speed
-_ROUGHNESS = 4  # how much more a detector's points tremble than a landmarker's
 # In likeness: a talking face loses under 0.03 a frame, and two people differ by 0.1 or more.
 _ALLOWED_CHANGE, _CHANGE_A_SECOND, _MOST_CHANGE = 0.08, 0.3, 0.24
 
@@ -43,15 +42,17 @@ class Track:
         """From when no other face was near."""
         self.confirmed, self.detected_score = time, first.score
         """When the detector last saw it, and how surely."""
+        self.eclipsed = False
+        """Whether, since it was last seen, it has passed behind another face."""
         self._speed = 0j
         self._usual_change = _ALLOWED_CHANGE / 4
-        self._held = _joined(first)
+        self._smoother = Smoother(_joined(first))
         assert first.box is not None
         self.fit_box(first.box)
 
     @property
     def points(self) -> Complexes:
-        return self._held[2:]
+        return self._smoother.points[2:]
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -67,7 +68,7 @@ class Track:
         self._box_half = complex(x1 - x0, y1 - y0) / 2 / abs(axis)
 
     def expected(self, time: float) -> Place:
-        centre, tip = self._held[:2].tolist()
+        centre, tip = self._smoother.points[:2].tolist()
         return Place(centre + self._speed * min(time - self.time, _LONGEST_LEAD), tip - centre)
 
     def resemblance(self, look: Floats, time: float) -> float:
@@ -80,14 +81,13 @@ class Track:
         return alike - least
 
     def move(self, sighting: Sighting, time: float) -> None:
-        elapsed, before = time - self.time, complex(self._held[0])
-        size = abs(sighting.place.axis) * (_ROUGHNESS if sighting.rough else 1)
-        self._held = smoothed(self._held, _joined(sighting), size, elapsed)
-        speed = (complex(self._held[0]) - before) / elapsed
+        elapsed, before = time - self.time, complex(self._smoother.points[0])
+        self._smoother.update(_joined(sighting), abs(sighting.place.axis), elapsed)
+        speed = (complex(self._smoother.points[0]) - before) / elapsed
         self._speed = eased(self._speed, speed, elapsed, _SPEED_SETTLING_TIME)
         change = 1 - likeness(self.last.look, sighting.look)
         self._usual_change += 0.3 * (change - self._usual_change)
-        self.time, self.last = time, sighting
+        self.time, self.last, self.eclipsed = time, sighting, False
 
 
 def _joined(sighting: Sighting) -> Complexes:

@@ -26,6 +26,7 @@ from facepin.schemes import NO_POINTS
 _MEMORY = 1.5  # how long a face that has vanished keeps its id
 _UNCONFIRMED = 2.0  # how long a doubtful face is followed without the detector's agreement
 _LEAST_STEP = 0.001
+_QUIET_PATIENCE = 3  # times `detect_every`, where nothing but the faces moves
 
 _NUMBERS: tuple[type, ...] = (float, Real)  # float first, as it is much the quickest to test
 
@@ -38,8 +39,9 @@ class Tracker:
 
     Args:
         finder: by default `Finder()`.
-        detect_every: the seconds between searches for new faces. The detector also runs at a
-            cut or jolt, and on every frame while a face is missing or there is none.
+        detect_every: the seconds between searches for new faces; three times that while nothing
+            but the faces moves. The detector also runs at a cut or jolt, and on every frame while
+            a face is missing or there is none.
     """
 
     def __init__(self, finder: Finder | None = None, detect_every: float = 0.5) -> None:
@@ -52,7 +54,7 @@ class Tracker:
         self._tracks: list[Track] = []
         self._next_id = 0
         self._scheme = NO_POINTS
-        self._stated_time = self._time = self._detected = -math.inf
+        self._stated_time = self._time = self._detected = self._considered = -math.inf
         self._follower = self.finder.landmarker
 
     def update(self, frame: ImageLike, seconds: float | None = None, *, bgr: bool = False) -> Faces:
@@ -78,14 +80,21 @@ class Tracker:
         seen = self._follow([t for t in self._tracks if t.time == previous], picture, pixels)
         for track, sighting in seen.items():
             track.move(sighting, now)
-        due = now - self._detected >= self.detect_every or change is not Change.STEADY
-        if due or not seen or len(seen) < len(self._tracks):
+        if change is not Change.STEADY or not seen or len(seen) < len(self._tracks) or self._due():
             newcomers = self._identify(self._detect(list(seen), picture, pixels), seen, pixels)
             if newcomers and change is Change.JOLT:
                 just_lost = [track for track in self._tracks if track.time == previous]
                 for track in identities.replaced(just_lost, newcomers):
                     self._tracks.remove(track)
         return self._faces(sorted(seen, key=lambda track: -track.last.score))
+
+    def _due(self) -> bool:
+        """Whether to search for new faces. None can have come in if nothing has moved."""
+        if self._time - self._considered < self.detect_every:
+            return False
+        self._considered = self._time
+        overdue = self._time - self._detected >= _QUIET_PATIENCE * self.detect_every
+        return overdue or self._cuts.stirred(_boxes(self._tracks))
 
     def _follow(
         self, tracks: list[Track], picture: Picture, pixels: Pixels
@@ -110,7 +119,9 @@ class Tracker:
 
     def _detect(self, followed: list[Track], picture: Picture, pixels: Pixels) -> list[Sighting]:
         """Confirm the `followed` tracks, and return the other faces."""
-        finder, self._detected = copy.copy(self.finder), self._time
+        self._detected = self._considered = self._time
+        self._cuts.mark()
+        finder = copy.copy(self.finder)
         detected = finder.detector.detect(picture, finder.min_face, finder.threshold)
         shared, others = overlaps(detected.boxes, _boxes(followed)), np.full(len(detected), True)
         for i, j in best_pairs(shared, _SAME_BOX):
@@ -146,7 +157,7 @@ class Tracker:
             ) < _STALE_BOX:
                 track.fit_box(box)
         known = [sighting.place for sighting in seen.values()]
-        awaited = [track.expected(now) for track in missing if track not in seen]
+        awaited = identities.awaited([t for t in missing if t not in seen], known, now)
         strangers = (sighting for i, sighting in enumerate(found) if i not in owners)
         newcomers = [s for s in strangers if not identities.undecided(s.place, known, awaited)]
         for sighting in newcomers:
