@@ -25,7 +25,7 @@ _SPEED_WINDOW = 0.4
 _LEAST_STEP = 0.001
 
 _LEAST_HELD_FRAMES = 2
-_SURE = 0.4
+_SURE = 0.3
 _SAME_FACE = 0.2  # intersection over union
 
 
@@ -59,8 +59,8 @@ class _Sighting(NamedTuple):
 class _Trail:
     def __init__(self) -> None:
         self.sightings: list[_Sighting] = []
-        self.evidence = 0.0
-        """The sum of its scores."""
+        self.sure = False
+        """Whether any sighting was more than faint. Faint ones flicker over all sorts of things."""
 
     def mask_at(self, now: _Moment) -> Floats | None:
         """Moments must be asked for in order."""
@@ -76,7 +76,8 @@ class _Trail:
         if i == len(sightings):
             return self._beyond(sightings[-1], sightings[0], now)
         before, after = sightings[i - 1 : i + 1]
-        if before.clear and after.clear:
+        nearest = min(now.time - before.moment.time, after.moment.time - now.time)
+        if (before.clear and after.clear) or not (self.sure or nearest <= _HOLD_IF_FAINT):
             return None
         return _union(self._whole(before), self._whole(after))
 
@@ -97,12 +98,11 @@ class _Trail:
         if end.clear or end.moment.shot != now.shot:
             return None
         elapsed = now.time - end.moment.time
-        sure = self.evidence >= _SURE
-        held = abs(elapsed) <= (_HOLD if sure else _HOLD_IF_FAINT)
-        held |= sure and abs(now.frame - end.moment.frame) <= _LEAST_HELD_FRAMES
+        held = abs(elapsed) <= (_HOLD if self.sure else _HOLD_IF_FAINT)
+        held |= self.sure and abs(now.frame - end.moment.frame) <= _LEAST_HELD_FRAMES
         if inner is end:
             return end.box if held else None
-        at_edge = sure and (min(end.box[:2]) < 0 or (end.box[2:] > now.size).any())
+        at_edge = self.sure and (min(end.box[:2]) < 0 or (end.box[2:] > now.size).any())
         if not (held or (at_edge and abs(elapsed) <= _HOLD_AT_EDGE)):
             return None
         shift = (end.box - inner.box).reshape(2, 2).mean(axis=0)
@@ -152,7 +152,7 @@ class Trails:
             else:
                 self._trails.append(trail := _Trail())
             trail.sightings.append(_Sighting(now, box, bool(frame.clear[i])))
-            trail.evidence += float(frame.scores[i])
+            trail.sure |= bool(frame.scores[i] >= _SURE)
 
     def _settle(self, now: _Moment) -> Floats:
         boxes, alive = [], []
