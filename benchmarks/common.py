@@ -18,6 +18,7 @@ def arguments(description: str) -> argparse.ArgumentParser:
     parser.add_argument("data", type=Path, help="the folder of data sets")
     parser.add_argument("--peers", type=Path, required=True, help="the folder of peers' models")
     parser.add_argument("--mediapipe-python", type=Path, help="a Python with mediapipe 0.10.14")
+    parser.add_argument("--deface", type=Path, help="an environment with deface and onnxruntime")
     return parser
 
 

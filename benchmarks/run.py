@@ -6,10 +6,10 @@ from pathlib import Path
 
 from common import arguments
 
-BENCHMARKS = ["accuracy", "speed", "floors", "video", "archives", "rowley", "keypoints", "labels", "tuning"]
+BENCHMARKS = ("accuracy", "speed", "floors", "video", "archives", "rowley", "keypoints", "labels")
 
 if __name__ == "__main__":
     arguments(__doc__).parse_args()
-    for name in BENCHMARKS:
+    for name in (*BENCHMARKS, "tuning"):  # the last takes longer than all the rest
         script = Path(__file__).with_name(f"{name}.py")
         subprocess.run([sys.executable, script, *sys.argv[1:]], check=True)

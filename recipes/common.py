@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import torch
+from pack import shuffled
 from safetensors.torch import load_file
 
 from facepin import datasets
@@ -23,6 +24,7 @@ def arguments(description: str, rate: float, batch: int) -> argparse.ArgumentPar
     parser.add_argument("--rate", type=float, default=rate)
     parser.add_argument("--batch", type=int, default=batch if torch.cuda.is_available() else 32)
     parser.add_argument("--most", type=int, help="pictures from each set, to save memory")
+    parser.add_argument("--originals", type=Path, help="DATA, for WIDER FACE as published")
     return parser
 
 
@@ -32,6 +34,9 @@ def read_sets(options: argparse.Namespace, names: list[str]) -> tuple[list, dict
     for name in names:
         if (path := options.pack / name / "labels.jsonl").exists():
             part = datasets.read(path).images[: options.most]
+            if name == "wider-train" and options.originals:
+                whole = datasets.read(options.originals / name).images
+                part = [whole[i] for i in shuffled(len(whole))]
             rows[name] = range(len(images), len(images) + len(part))
             images += part
     cv2.setNumThreads(1)

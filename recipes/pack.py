@@ -7,6 +7,7 @@ the sets' size, so it is quick to copy to a machine with a GPU. Test images neve
 """
 
 import json
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import onnx
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import onnxruntime
 
 SURE, DOUBTFUL = 0.5, 0.25  # between these scores a face is neither taught nor punished
@@ -107,6 +111,11 @@ def scaled(face: dict, scale: np.ndarray) -> dict:
     return result | ({"score": round(face["score"], 2)} if face.get("score") else {})
 
 
+def shuffled(count: int) -> np.ndarray:
+    """The order of a set in the pack, whose first pictures are held out."""
+    return np.random.default_rng(0).permutation(count)
+
+
 def pack(name: str, data: Path, scrfd: Scrfd, out: Path) -> None:
     plan = PLANS[name]
     records = [json.loads(line) for line in (data / name / "labels.jsonl").read_text().splitlines()]
@@ -114,7 +123,7 @@ def pack(name: str, data: Path, scrfd: Scrfd, out: Path) -> None:
         records = [r for r in records if not Path(r["image"]).stem.endswith("0")]
     (out / name / "images").mkdir(parents=True, exist_ok=True)
     lines = []
-    for number, i in enumerate(np.random.default_rng(0).permutation(len(records))[: plan.most]):
+    for number, i in enumerate(shuffled(len(records))[: plan.most]):
         image = cv2.imread(str(data / name / records[i]["image"]))
         faces = records[i].get("faces", [])
         scale = min(1.0, plan.longest_side / max(image.shape))

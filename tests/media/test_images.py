@@ -94,7 +94,7 @@ def test_16_bits_are_scaled(portrait, format):
     assert np.array_equal(load(encoded(deep, format)).rgb[..., 0], portrait[..., 1])
 
 
-@pytest.mark.parametrize("name", ["A.JPG", "wrong.png", "bare", "с пробелом 顔.jpg"])
+@pytest.mark.parametrize("name", ["A.JPG", "wrong.png", "bare", "два слова 顔.jpg"])
 def test_files_are_read_by_content(assert_clean, portrait, tmp_path, name):
     (tmp_path / name).write_bytes(encoded(Image.fromarray(portrait), "JPEG"))
     assert_clean(tmp_path / name)

@@ -23,8 +23,9 @@ _LEAST_SIDE = 128  # a picture this small costs next to nothing, so it is not sh
 _TILE, _TILE_OVERLAP = 2048, 256  # tiles bound the memory; the overlap holds the largest face
 
 _SIZE_SLACK = 0.75  # a face of `min_face` may get a smaller box
-_LEAST_SCORE = 0.01
-_SAME_FACE = 0.35  # intersection over union
+_LEAST_SCORE = 0.005
+_SHARPNESS = 1.8  # the focal loss leaves logits too near 0 to read as odds of being a face
+_SAME_FACE = 0.4  # intersection over union
 _UNITS = np.array(cells.UNITS, np.float32)
 
 
@@ -40,6 +41,7 @@ class CellDetector:
         scale = max(self.smallest_face / min_face, min(1.0, _LEAST_SIDE / max(sides)))
         pixels = picture.resized(*(max(1, round(side * scale)) for side in sides))
         least_logit = math.log(max(threshold, _LEAST_SCORE) / max(1 - threshold, 1e-9))
+        least_logit /= _SHARPNESS
         smallest = _SIZE_SLACK * min_face
         found = []
         while True:
@@ -70,15 +72,15 @@ class CellDetector:
 
     def _merged(self, rows: Floats) -> Faces:
         """One face for each cluster of overlapping rows."""
-        scores = 1 / (1 + np.exp(-rows[:, 0]))
+        scores = 1 / (1 + np.exp(-_SHARPNESS * rows[:, 0]))
         rectangles = np.hstack([rows[:, 1:3], rows[:, 3:5] - rows[:, 1:3]])
-        kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE), int)
+        kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE), np.intp)  # type: ignore[arg-type]
         scores, points = scores[kept], rows[kept, 5:].reshape(-1, 5, 2)
         return Faces(rows[kept, 1:5], scores, points, scores[:, None].repeat(5, 1), self.scheme)
 
 
 def _tiles(length: int) -> list[tuple[int, tuple[int, int]]]:
-    """Each tile's start, and the part of it that answers: faces elsewhere may be cut by its edge."""
+    """Each tile's start, and the part of it that answers: its edges may cut faces."""
     starts, edge = (
         range(0, max(1, length - _TILE_OVERLAP), _TILE - _TILE_OVERLAP),
         _TILE_OVERLAP // 2,

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from facepin.media.images import ImageLike, load
 from facepin.media.picture import Picture
 
 SMALLEST_MIN_FACE = 4
+_NUMBER = (int, float, np.integer, np.floating)
 # Below this many pixels, decoding a JPEG again for its small faces loses more than reducing gains.
 _REDUCE_FROM = 3_000_000
 _SURE = 0.5  # a detection that the landmarker should look at from every side before refusing it
@@ -46,9 +46,9 @@ class Finder:
         threads: int | None = None,
         device: str = "cpu",
     ) -> None:
-        if not (isinstance(min_face, Real) and SMALLEST_MIN_FACE <= min_face < math.inf):
+        if not (isinstance(min_face, _NUMBER) and SMALLEST_MIN_FACE <= min_face < math.inf):
             raise FacepinError(f"min_face must be {SMALLEST_MIN_FACE} or more; got {min_face!r}")
-        if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+        if not (isinstance(threshold, _NUMBER) and 0 <= threshold <= 1):
             raise FacepinError(f"threshold must be from 0 to 1; got {threshold!r}")
         if threads is not None and not (isinstance(threads, int) and threads > 0):
             raise FacepinError(f"threads must be None or 1 or more; got {threads!r}")

@@ -68,7 +68,7 @@ def open_image(source: StrPath | bytes) -> Iterator[Image.Image]:
     """Open a file by its content. Any fault inside the block is reported as that file's."""
     named = isinstance(source, str | os.PathLike)
     with (
-        _explained(os.fspath(source) if named else "image bytes"),  # type: ignore[type-var,arg-type]
+        _explained(os.fspath(source) if named else "image bytes"),  # type: ignore[arg-type]
         Path(source).open("rb") if named else io.BytesIO(source) as stream,  # type: ignore[arg-type]
     ):
         if not stream.read(1):

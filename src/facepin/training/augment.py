@@ -40,7 +40,7 @@ def _relit(pixels: Tensor, settings: Tensor, gain: Tensor) -> Tensor:
     x = (((grey + saturation * (x - grey)) / 255).clamp_min(1e-4).log() * gamma).exp()
     x = x * gain[:, None, None] * (255 - haze) + haze + grain
     is_padding = pixels.sum(dim=3, keepdim=True) == 0  # it is black at inference too
-    return x.clamp(0, 255) * ~is_padding
+    return torch.where(is_padding, 0, x.clamp(0, 255))
 
 
 def cover(pixels: Tensor, share: float) -> Tensor:

@@ -143,7 +143,7 @@ def _overlap(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
         width, height = (high - low).clamp_min(0).unbind(dim=-1)
         return width * height
 
-    (a0, a1), (b0, b1) = a.split(2, dim=-1), b.split(2, dim=-1)  # type: ignore[no-untyped-call]
+    (a0, a1), (b0, b1) = a.split(2, dim=-1), b.split(2, dim=-1)
     shared = area(torch.maximum(a0, b0), torch.minimum(a1, b1))
     union = area(a0, a1) + area(b0, b1) - shared + 1e-6
     hull = area(torch.minimum(a0, b0), torch.maximum(a1, b1)) + 1e-6

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -20,7 +20,7 @@ class RoundedConv(nn.Conv2d):
     def rounded(self) -> Tensor:
         weight = self.weight.detach()
         step = weight.abs().amax(dim=(1, 2, 3), keepdim=True).clamp_min(1e-12) / _LEVELS
-        return self.weight + ((weight / step).round() * step - weight)
+        return self.weight.add((weight / step).round() * step - weight)
 
     def forward(self, input: Tensor) -> Tensor:
         return self._conv_forward(input, self.rounded(), self.bias)
@@ -103,15 +103,16 @@ class _BakedTopDown(nn.Module):
 
     def __init__(self, plain: TopDown) -> None:
         super().__init__()
-        conv, norm, relu = plain.narrow
+        conv, norm, relu = cast(tuple[nn.Conv2d, nn.BatchNorm2d, nn.ReLU], plain.narrow)
         folded = nn.utils.fuse_conv_bn_eval(conv, norm)
         twice = nn.Conv2d(folded.in_channels, 2 * folded.out_channels, 1)
         twice.load_state_dict({key: torch.cat([v, v]) for key, v in folded.state_dict().items()})
         self.narrow, self.blend = nn.Sequential(twice, relu), plain.blend
+        self._width = twice.out_channels
 
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
         narrow, fine = self.narrow(coarse).permute(0, 2, 3, 1), fine.permute(0, 2, 3, 1)
-        row = coarse.shape[3] * self.narrow[0].out_channels
+        row = coarse.shape[3] * self._width
         summed = fine.reshape(-1, 2, row) + narrow.reshape(-1, 1, row)
         blended: Tensor = self.blend(summed.reshape_as(fine).permute(0, 3, 1, 2))
         return blended

@@ -179,7 +179,7 @@ class _Stepper:
             self._run()
         elif self._steps <= _PLAIN_STEPS:
             torch.cuda.synchronize()
-            with torch.cuda.stream(torch.cuda.Stream()):  # type: ignore[no-untyped-call]
+            with torch.cuda.stream(torch.cuda.Stream()):
                 self._run()
             torch.cuda.synchronize()
         else:
@@ -202,7 +202,7 @@ class _Stepper:
         precision = low_precision(self._device) if self._schedule.mixed_precision else None
         with torch.autocast(self._device.type, precision, bool(precision), cache_enabled=False):
             loss = self._task.loss()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         for optimiser in self._optimisers:
             optimiser.step()
         with torch.no_grad():

@@ -148,7 +148,7 @@ def _looks(task: LandmarkTask, labelled: np.ndarray) -> tuple[Complexes, Complex
     """The shipped points and the labels in many crops; enough to meet even the rarest point."""
     wanted = max(1024, 12 * len(labelled) / labelled.sum(axis=0).min())
     known, labels = [], []
-    while _BATCH * len(known) < wanted:
+    for _ in range(int(wanted / _BATCH)):
         pixels, drawn = task.draw()
         known.append(task.net(pixels).points.cpu())
         labels.append(drawn.points.cpu())
