@@ -193,6 +193,12 @@ def test_a_face_drawn_by_transparency_alone_is_masked(tmp_path, portrait):
         assert np.ptp(np.array(image)[170:300, 200:330, 3]) == 0
 
 
+def test_a_dithered_face_is_masked(tmp_path, portrait):
+    Image.fromarray(portrait).reduce(3).convert("1").save(tmp_path / "a.tif")
+    anonymize_file(tmp_path / "a.tif", tmp_path / "b.tif")
+    assert not pages_of(tmp_path / "b.tif")[0][55:105, 65:112].any()
+
+
 def test_a_photo_is_never_written_over_itself(tmp_path, scene, red_finder):
     Image.fromarray(scene((20, 10))).save(tmp_path / "a.png")
     with pytest.raises(FacepinError, match="overwritten"):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import accumulate
 
+import cv2
 import numpy as np
 
 from facepin.edit.anonymize import RECALL_SETTINGS, Method, check_method, hide, mask_boxes, regions
@@ -82,11 +83,11 @@ def _anonymize_pages(source: StrPath, target: StrPath, finder: Finder, method: M
 
 
 def _faces_on(page: Page, finder: Finder) -> Faces:
-    """A face may lie under transparent pixels, or be drawn by the transparency alone."""
+    """A face may show only in the stored pixels, or only once transparency or dots blend."""
     stored = finder.find(page.rgb)
-    if page.alpha is None:
+    if page.alpha is None and not page.dotted:
         return stored
-    shown = finder.find(page.on_white())
+    shown = finder.find(cv2.GaussianBlur(page.rgb, (5, 5), 0) if page.dotted else page.on_white())
     more = shown[overlaps(shown.boxes, stored.boxes).max(axis=1, initial=0) < _SAME_FACE]
     boxes = np.concatenate([stored.boxes, more.boxes])
     return Faces.from_boxes(boxes, np.concatenate([stored.scores, more.scores]))

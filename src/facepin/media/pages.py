@@ -35,6 +35,8 @@ class Page:
     alpha: Pixels | None
     milliseconds: float
     grey: bool
+    dotted: bool
+    """Whether it is of black and white dots, as a fax or a scan may be."""
 
     def on_white(self) -> Pixels:
         """What a viewer shows."""
@@ -109,6 +111,7 @@ def _page(image: Image.Image) -> Page:
         alpha=None if alpha is None or alpha.min() == 255 else alpha,
         milliseconds=image.info.get("duration") or _USUAL_DURATION,
         grey=Image.getmodebase(image.mode) == "L",
+        dotted=image.mode == "1",
     )
 
 
