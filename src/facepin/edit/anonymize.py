@@ -16,7 +16,7 @@ from facepin.media.images import ImageLike, load
 Method = Literal["solid", "mosaic", "blur"]
 METHODS: tuple[Method, ...] = get_args(Method)
 
-RECALL_SETTINGS: dict[str, Any] = {"landmarker": None, "min_face": 8, "threshold": 0.2}
+RECALL_SETTINGS: dict[str, Any] = {"landmarker": None, "min_face": 8, "threshold": 0.08}
 """`Finder` settings for when a missed face costs more than a false one."""
 
 _MARGIN = 0.2  # on each side, as a share of the box: ears, hairline and a box that is a little off

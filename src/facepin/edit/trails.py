@@ -25,7 +25,7 @@ _SPEED_WINDOW = 0.4
 _LEAST_STEP = 0.001
 
 _LEAST_HELD_FRAMES = 2
-_SURE = 0.3
+_SURE = 0.2
 _SAME_FACE = 0.2  # intersection over union
 
 
