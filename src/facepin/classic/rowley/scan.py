@@ -19,9 +19,9 @@ Found = Iterator[tuple[Indices, Floats]]
 """Batches of (N, 3) places and their (N, networks) scores."""
 
 CANDIDATE_STEP = 10
-_EVERY_OTHER = np.mgrid[-4:5:2, -4:5:2].reshape(2, 1, -1)
+_SAMPLED = np.reshape(np.meshgrid(*[(-4, -1, 1, 4)] * 2), (2, 1, -1))
 _AROUND = np.mgrid[-1:2, -1:2].reshape(2, 1, -1)
-_WORTH_A_CLOSER_LOOK = 0.05
+_WORTH_A_CLOSER_LOOK = 0.02
 _CANDIDATES_AT_ONCE = 1024
 
 _SKIN_YCRCB = (0, 133, 77), (255, 180, 127)
@@ -36,7 +36,7 @@ def scan_everywhere(level: Level, networks: Networks) -> Found:
 def scan_candidates(
     level: Level, networks: Networks, candidate_network: Networks, skin: Pixels | None = None
 ) -> Found:
-    """Verify the 10 x 10 region round each candidate: at every other pixel, then in between."""
+    """Verify the 10 x 10 region round each candidate: at 16 places, then round the likely ones."""
     on_skin = None if skin is None else _skin_cells(level, skin)
     promising = []
     for y, x in level.grid(CANDIDATE_STEP):
@@ -46,9 +46,8 @@ def scan_candidates(
         sums = candidate_network.sums(level.padded, level.corners(y, x, CANDIDATE_SIDE))
         candidates = np.stack([y, x])[:, sums[0] > 0, None]
         for start in range(0, candidates.shape[1], _CANDIDATES_AT_ONCE):
-            y, x = (candidates[:, start : start + _CANDIDATES_AT_ONCE] + _EVERY_OTHER).reshape(
-                2, -1
-            )
+            batch = candidates[:, start : start + _CANDIDATES_AT_ONCE]
+            y, x = (batch + _SAMPLED).reshape(2, -1)
             scores = to_score(networks.first.sums(level.padded, level.corners(y, x, SIDE)))
             promising.append(np.stack([y, x])[:, scores[0] >= _WORTH_A_CLOSER_LOOK, None])
     if promising:

@@ -19,8 +19,8 @@ class System:
     arbitration: Arbitration = "and"
     arbitration_distance: int = 0
     """For AND, OR and voting: how near detections must be to count as the same."""
-    distance: int = 2
-    count: int = 8
+    distance: int = 1
+    count: int = 3
     """With `distance`, the paper's threshold(distance, count). (0, 1) merges nothing."""
     overlap_elimination: bool = True
     skin: bool = False

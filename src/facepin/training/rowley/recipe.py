@@ -47,6 +47,7 @@ class Plan(NamedTuple):
     stride: int
     """Between the windows that the bootstrap tries: close ones would teach it little more."""
     face_weight: float
+    """Above 1, more windows pass as faces in training, so the bootstrap has more to learn from."""
 
 
 DETECTORS = Plan("20 x 20 networks", SIDE, NETWORKS, 3, 60_000, stride=4, face_weight=4)
@@ -112,6 +113,7 @@ def train_networks(
     )
     with whitened(net, faces[random.integers(len(faces), size=5000)]):
         fit(task, _schedule(plan.steps * effort, rate=6e-3), title=plan.title)
+    net.output_biases.data -= np.log(plan.face_weight) / 2  # the odds that the weight had added
     return net
 
 
@@ -144,7 +146,7 @@ def write(path: Path, parts: dict[str, nn.Module], system: System) -> None:
     bundle = _Bundle(parts)
     metadata = {"kind": "rowley", "system": asdict(system), "weights": bundle.names}
     sample = preprocess(np.random.default_rng(0).integers(0, 256, (8, SIDE, SIDE), np.uint8))
-    export(bundle, path, metadata, [sample.astype(np.float32)], int8=False, tolerance=1e-3)
+    export(bundle, path, metadata, [sample.astype(np.float32)], int8=False)
 
 
 class _Bundle(nn.ModuleDict):
