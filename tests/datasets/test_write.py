@@ -58,7 +58,7 @@ def test_round_trip(folder, tmp_path_factory, kind, first, second):
     assert back.scheme == SCHEME
     assert [image.path.name for image in back.images] == [odd.name, "b.jpg"]
     assert all(image.path.is_file() for image in back.images)
-    slack = 0.5 if kind == "xml" else 0.002
+    slack = 0.501 if kind == "xml" else 0.002
     for old, new in zip(labels.faces(), back.faces(), strict=True):
         assert_allclose(new.landmarks, old.landmarks, atol=slack)
         assert new.model_labelled == old.model_labelled

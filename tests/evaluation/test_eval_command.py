@@ -59,6 +59,15 @@ def test_five_labelled_points_are_scored_from_68(tmp_path):
     assert evaluate(labels, [faces], faces.scheme).landmark_scores()["all"].nme == 0
 
 
+def test_a_nose_model_is_scored_on_the_nose_by_the_whole_label_s_size(tmp_path):
+    five = np.float32([[0, 0], [100, 0], [50, 50], [0, 100], [100, 100]])
+    labels = labelled(tmp_path, [LabelledFace(None, five)], scheme=Scheme.load("five"))
+    faces = Faces([BOX], [1], [[[53, 54]]], [[1]], Scheme.load("nose"))
+    result = evaluate(labels, [faces], faces.scheme)
+    assert result.scheme.points == ("nose_tip",)
+    assert result.landmark_scores()["all"].nme == pytest.approx(0.05)
+
+
 def test_boxes_that_are_only_the_points_extent_are_not_scored(tmp_path):
     labels = labelled(tmp_path, [LabelledFace(POINTS.ravel(), POINTS)])
     result = evaluate(labels, [Faces.empty(SCHEME)], SCHEME)

@@ -1,6 +1,6 @@
 """Scoring found faces against a set of labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -16,6 +16,7 @@ from facepin.evaluation.landmarks import Doubles, LandmarkScore
 from facepin.faces import Faces
 from facepin.geometry import Floats, extents
 from facepin.schemes import Scheme
+from facepin.schemes.features import FEATURES, feature_groups
 
 Norm = Literal["eyes", "size", "box"]
 NORMS = {
@@ -91,11 +92,13 @@ def evaluate(
     """
     counted = [face for face in labels.faces() if not face.ignored]
     with_points = [face for face in counted if face.has_points]
-    sources = _sources(labels.scheme, scheme) if with_points else None
+    pairing = _pairing(labels.scheme, scheme) if with_points else None
     with_boxes = any(map(_has_own_box, counted))
-    names = scheme if is_numbered(labels.scheme) and sources else labels.scheme
-    result = Evaluation(names, norm or _usual_norm(names, with_points))
-    if with_points and not sources:
+    names = scheme if is_numbered(labels.scheme) and pairing else labels.scheme
+    result = Evaluation(
+        pairing.scheme if pairing else names, norm or _usual_norm(names, with_points)
+    )
+    if with_points and not pairing:
         clash = (
             f"the labels have {len(labels.scheme)} points ({labels.scheme.name}) and the model "
             f"{len(scheme)} ({scheme.name}): give a --landmarker that was trained for them"
@@ -103,31 +106,52 @@ def evaluate(
         if not with_boxes:
             raise LabelError(clash)
         result.notes.append(f"Points are not scored, because {clash}.")
-    if not (sources or with_boxes):
+    if not (pairing or with_boxes):
         raise LabelError("the labels hold no faces to score against")
-    if result.norm == "eyes" and sources:
+    if result.norm == "eyes" and pairing:
         landmarks.eye_distances(np.zeros((len(names), 2)), names)  # raises if it names no eyes
     if not with_boxes and any(face.box is not None for face in counted):
         result.notes.append("Boxes are not scored, because they are only the points' extent.")
     for image, faces in zip(labels.images, found, strict=True):
         if with_boxes:
             result.pictures.append(_picture_result(image, faces))
-        if sources:
-            result.faces += _face_results(image, faces, sources, result)
-    if sources and (unmeasured := len(with_points) - len(result.faces)):
-        result.notes.append(f"Faces left out, since {NORMS[result.norm]} is unknown: {unmeasured}.")
+        if pairing:
+            result.faces += _face_results(image, faces, pairing, names, result.norm)
+    if pairing and (unmeasured := len(with_points) - len(result.faces)):
+        result.notes.append(
+            f"Faces left out, with no scored point or no length to divide by: {unmeasured}."
+        )
     return result
 
 
-def _sources(wanted: Scheme, given: Scheme) -> list[tuple[int, ...]] | None:
-    """For each labelled point, the found points whose mean stands for it."""
+class _Pairing(NamedTuple):
+    """The points that are scored: each is a mean of labelled points, and one of found points."""
+
+    scheme: Scheme
+    labelled: Sequence[Sequence[int]]
+    found: Sequence[Sequence[int]]
+
+
+def _pairing(wanted: Scheme, given: Scheme) -> _Pairing | None:
+    each = [(i,) for i in range(len(wanted))]
     if not is_numbered(wanted) and set(wanted.points) <= set(given.points):
-        return [(given.points.index(name),) for name in wanted.points]
+        return _Pairing(wanted, each, [(given.points.index(name),) for name in wanted.points])
     if wanted == Scheme.load("five") and given.five:
-        return list(given.five)
+        return _Pairing(wanted, each, given.five)
     if len(wanted) == len(given) and (is_numbered(wanted) or is_numbered(given)):
-        return [(i,) for i in range(len(wanted))]
+        return _Pairing(given if is_numbered(wanted) else wanted, each, each)
+    features = dict(zip(FEATURES.points, feature_groups(wanted), strict=True))
+    if given and all(map(features.get, given.points)):
+        labelled = [features[name] for name in given.points]
+        return _Pairing(given, labelled, [(i,) for i in range(len(given))])
     return None
+
+
+def _means(points: Floats, groups: Sequence[Sequence[int]]) -> Floats:
+    """(..., K, 2) to (..., len(groups), 2)."""
+    if all(len(group) == 1 for group in groups):
+        return points[..., [group[0] for group in groups], :]
+    return np.stack([points[..., list(group), :].mean(axis=-2) for group in groups], axis=-2)
 
 
 def _has_own_box(face: LabelledFace) -> bool:
@@ -156,28 +180,31 @@ def _picture_result(image: LabelledImage, faces: Faces) -> PictureResult:
 
 
 def _face_results(
-    image: LabelledImage, faces: Faces, sources: list[tuple[int, ...]], result: Evaluation
+    image: LabelledImage, faces: Faces, pairing: _Pairing, scheme: Scheme, norm: Norm
 ) -> Iterable[FaceResult]:
-    found = np.empty((0, len(sources), 2), np.float32)
+    """Lengths come from the whole label, in its `scheme`, even if few of its points are scored."""
+    found = np.empty((0, len(pairing.scheme), 2), np.float32)
     if len(faces):
-        found = np.stack([faces.landmarks[:, group].mean(axis=1) for group in sources], axis=1)
+        found = _means(faces.landmarks, pairing.found)
     for label in image.faces:
-        truth = label.landmarks
-        if truth is None or label.ignored or not label.has_points:
+        if label.landmarks is None or label.ignored:
+            continue
+        truth = _means(label.landmarks, pairing.labelled)
+        scored = LabelledFace(label.bounds, truth, label.sets)
+        if not scored.has_points:
             continue
         index = landmarks.nearest(found, truth)
         if index is None:
-            yield FaceResult(
-                image.path, label, None, np.where(np.isnan(truth[:, 0]), np.nan, np.inf)
-            )
+            errors = np.where(np.isnan(truth[:, 0]), np.nan, np.inf)
+            yield FaceResult(image.path, scored, None, errors)
             continue
-        if result.norm == "eyes":
-            scale = landmarks.eye_distances(truth, result.scheme)
-        elif result.norm == "size":
-            scale = landmarks.face_sizes(truth)
+        if norm == "eyes":
+            scale = landmarks.eye_distances(label.landmarks, scheme)
+        elif norm == "size":
+            scale = landmarks.face_sizes(label.landmarks)
         else:
             box = np.asarray(label.box if _has_own_box(label) else faces.boxes[index])
             scale = landmarks.face_sizes(box.reshape(2, 2))
         if scale > 0:
             errors = landmarks.point_errors(np.nan_to_num(found[index], nan=np.inf), truth, scale)
-            yield FaceResult(image.path, label, found[index], errors)
+            yield FaceResult(image.path, scored, found[index], errors)
