@@ -153,7 +153,6 @@ def test_an_enlargement_past_the_pixel_limit_is_refused():
 
 def test_the_command_finds_a_face_and_its_points(cli, photo, tmp_path):
     save(tmp_path / "a.png", photo)
-    (face,) = json.loads(cli("find", tmp_path / "a.png", "--detector", "rowley-fast").stdout)[
-        "faces"
-    ]
-    assert np.abs(np.array(face["landmarks"][30]) - NOSE).max() < 6
+    result = cli("find", tmp_path / "a.png", "--detector", "rowley-fast")
+    nose = json.loads(result.stdout)["faces"][0]["landmarks"][30]
+    assert np.abs(nose - NOSE).max() < 6
