@@ -36,7 +36,7 @@ def read_sets(options: argparse.Namespace, names: list[str]) -> tuple[list, dict
             part = datasets.read(path).images[: options.most]
             if name == "wider-train" and options.originals:
                 whole = datasets.read(options.originals / name).images
-                part = [whole[i] for i in shuffled(len(whole))]
+                part = [whole[i] for i in shuffled(len(whole))[: options.most]]
             rows[name] = range(len(images), len(images) + len(part))
             images += part
     cv2.setNumThreads(1)

@@ -22,10 +22,12 @@ def examples_of(images: list, rows: range, device: torch.device) -> Examples:
     for i, face in enumerate(faces):
         if face.landmarks is not None:
             (points if len(face.landmarks) == 68 else five)[i] = face.landmarks
-    frames = Frames.from_detections(np.array([face.box for face in faces]), np.nan_to_num(five))
-    whole = np.isfinite(points).all(axis=(1, 2))
-    exact = frames_of(points[whole])
-    frames.centres[whole], frames.axes[whole] = exact.centres, exact.axes
+    boxes = np.array([face.box for face in faces])
+    frames = Frames.from_boxes(boxes)
+    has_five, whole = (np.isfinite(values).all(axis=(1, 2)) for values in (five, points))
+    better = Frames.from_detections(boxes[has_five], five[has_five]), frames_of(points[whole])
+    for known, part in zip((has_five, whole), better, strict=True):
+        frames.centres[known], frames.axes[known] = part.centres, part.axes
     five[[face.model_labelled for face in faces]] = np.nan
     examples = Examples.at(owners, frames, points, device)
     examples.five = torch.tensor(five, device=device)

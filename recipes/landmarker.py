@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from facepin import Scheme
 from facepin.geometry import Frames
 from facepin.training.landmark_net import accurate_net, export_landmarker, fast_net, frames_of
-from facepin.training.landmark_task import Examples, LandmarkTask
+from facepin.training.landmark_task import Examples, LandmarkTask, Variation
 
 SHARES = {
     "300w-train": 0.16,
@@ -23,6 +23,7 @@ SHARES = {
     "aflw-train": 0.04,
     "mafa": 0.02,
 }
+GENTLE = Variation(loose_frame=0.1, covered=0.12, soft=0.04, wrong_way_up=0.02, light=0.4)
 
 
 def taught(examples: Examples, path: Path) -> Examples:
@@ -47,6 +48,7 @@ def not_faces(places: np.ndarray, device: torch.device) -> Examples:
 def main() -> None:
     parser = arguments(__doc__, rate=3e-3, batch=512)
     parser.add_argument("--resnet18", type=Path, help="ImageNet weights; trains `accurate`")
+    parser.add_argument("--gentle", action="store_true", help="vary crops less, to finish a model")
     options = parser.parse_args()
     images, rows, bank = read_sets(options, [*SHARES, "scenery"])
     sets = {name: examples_of(images, rows[name], bank.device) for name in SHARES if name in rows}
@@ -66,8 +68,9 @@ def main() -> None:
 
     name = "landmarker-accurate" if options.resnet18 else "landmarker-fast"
     net = accurate_net(load_file(options.resnet18)) if options.resnet18 else fast_net()
-    scheme = Scheme.load("ibug68")
-    task = LandmarkTask(net, scheme, bank, Examples.join(parts), labelled[:HELD_OUT], options.batch)
+    scheme, held_out = Scheme.load("ibug68"), labelled[:HELD_OUT]
+    variation = GENTLE if options.gentle else Variation()
+    task = LandmarkTask(net, scheme, bank, Examples.join(parts), held_out, options.batch, variation)
     train(task, options, name)
     path = options.out / f"{name}.onnx"
     print("int8 gap:", export_landmarker(net, scheme, path, task.samples(), task.error_factor()))

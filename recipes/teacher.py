@@ -11,10 +11,11 @@ from torch.nn import functional
 
 from facepin import Scheme
 from facepin.geometry import to_points
-from facepin.training.landmark_net import LandmarkNet, frames_of
+from facepin.training.landmark_net import LandmarkNet, accurate_net, frames_of
 from facepin.training.landmark_task import Examples, LandmarkTask, Variation, look
 
 SCHEME = Scheme.load("ibug68")
+SHARES = {"300w-train": 0.66, "aflw-train": 0.2, "mtfl": 0.14}
 CELLS, PATCH, WIDTH, HEADS, DEPTH = 16, 14, 384, 6, 12
 
 
@@ -96,27 +97,37 @@ def labelled(net: LandmarkNet, bank, examples: Examples, batch: int) -> dict[str
     }
 
 
-def main() -> None:
-    parser = arguments(__doc__, rate=1e-4, batch=96)
-    parser.add_argument("--dinov2", type=Path, required=True, help="its model.safetensors")
-    parser.add_argument("--label", nargs="*", default=NAMES[1:], help="the sets to give points to")
-    options = parser.parse_args()
-    shares = {"300w-train": 0.66, "aflw-train": 0.2, "mtfl": 0.14}
-    images, rows, bank = read_sets(options, list(dict.fromkeys([*shares, *options.label])))
-    sets = {name: examples_of(images, part, bank.device) for name, part in rows.items()}
-    taught = {name: sets[name] for name in shares}
+def fine_tuned(options, bank, sets: dict[str, Examples]) -> LandmarkNet:
+    taught = {name: sets[name] for name in SHARES}
     held_out, taught["300w-train"] = sets["300w-train"][:HELD_OUT], sets["300w-train"][HELD_OUT:]
     taught["aflw-train"].slack += 0.03  # its points were moved onto the crops by a fit
-    examples = Examples.join([(part, shares[name]) for name, part in taught.items()])
+    examples = Examples.join([(part, SHARES[name]) for name, part in taught.items()])
     net = LandmarkNet(Dinov2(load_file(options.dinov2)), CELLS * PATCH, WIDTH, CELLS)
     variation = Variation(loose_frame=0.3, covered=0.5, soft=0.25, wrong_way_up=0, light=0.9)
     task = LandmarkTask(net, SCHEME, bank, examples, held_out, options.batch, variation)
     factors = {f"trunk.blocks.{i}.": 0.85 ** (DEPTH - 1 - i) for i in range(DEPTH)}
     factors |= {"head": 15, "trunk.neck": 8, "trunk": 0.15}
     train(task, options, "teacher", optimiser="adam", rate_factors=factors, averaging=0.995)
+    return net
+
+
+def main() -> None:
+    parser = arguments(__doc__, rate=1e-4, batch=96)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--dinov2", type=Path, help="its model.safetensors")
+    source.add_argument("--accurate", type=Path, help="label with these weights; train nothing")
+    parser.add_argument("--label", nargs="*", default=NAMES[1:], help="the sets to give points to")
+    options = parser.parse_args()
+    images, rows, bank = read_sets(options, list(dict.fromkeys([*SHARES, *options.label])))
+    sets = {name: examples_of(images, part, bank.device) for name, part in rows.items()}
+    if options.dinov2:
+        net = fine_tuned(options, bank, sets)
+    else:
+        net = accurate_net().to(bank.device).eval()
+        net.load_state_dict(load_file(options.accurate))
+    options.out.mkdir(parents=True, exist_ok=True)
     for name in sets.keys() & options.label:
-        labels = labelled(net, bank, sets[name], options.batch)
-        save_file(labels, options.out / f"{name}.points")
+        save_file(labelled(net, bank, sets[name], options.batch), options.out / f"{name}.points")
 
 
 if __name__ == "__main__":

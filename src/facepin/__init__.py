@@ -1,24 +1,49 @@
 """Faces and their landmarks, in photos and video, on an ordinary CPU."""
 
-from facepin.edit.align import align, crop_transforms
-from facepin.edit.anonymize import anonymize
-from facepin.edit.draw import draw
-from facepin.engine.finder import Finder, find
-from facepin.engine.tracker import Tracker
-from facepin.errors import FacepinError
-from facepin.faces import Face, Faces
-from facepin.schemes import Scheme
+import importlib
+import os
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Face",
-    "FacepinError",
-    "Faces",
-    "Finder",
-    "Scheme",
-    "Tracker",
-    "align",
-    "anonymize",
-    "crop_transforms",
-    "draw",
-    "find",
-]
+# ONNX Runtime reports its use to Microsoft unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+# Each name is imported on first use, so that a command loads only what it needs.
+_MODULES = {
+    "Face": "faces",
+    "FacepinError": "errors",
+    "Faces": "faces",
+    "Finder": "engine.finder",
+    "Scheme": "schemes",
+    "Tracker": "engine.tracker",
+    "align": "edit.align",
+    "anonymize": "edit.anonymize",
+    "crop_transforms": "edit.align",
+    "draw": "edit.draw",
+    "find": "engine.finder",
+}
+
+if TYPE_CHECKING:
+    from facepin.edit.align import align as align
+    from facepin.edit.align import crop_transforms as crop_transforms
+    from facepin.edit.anonymize import anonymize as anonymize
+    from facepin.edit.draw import draw as draw
+    from facepin.engine.finder import Finder as Finder
+    from facepin.engine.finder import find as find
+    from facepin.engine.tracker import Tracker as Tracker
+    from facepin.errors import FacepinError as FacepinError
+    from facepin.faces import Face as Face
+    from facepin.faces import Faces as Faces
+    from facepin.schemes import Scheme as Scheme
+else:
+    __all__ = list(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'facepin' has no attribute {name!r}")
+        value = globals()[name] = getattr(
+            importlib.import_module(f"facepin.{_MODULES[name]}"), name
+        )
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -17,6 +17,7 @@ Pixels = NDArray[np.uint8]
 # Eyes, nose and mouth corners times these give a vector to the face's right in the picture. It
 # adds the eye-to-mouth line, turned, because in profile the eyes nearly coincide.
 _RIGHTWARD = np.array([-1 + 1j, 1 + 1j, 0, -1 - 1j, 1 - 1j], np.complex64)
+_RIGHTWARD_AND_MEAN = np.stack([_RIGHTWARD, np.full_like(_RIGHTWARD, 0.2)], axis=1)
 
 
 def to_complex(points: ArrayLike) -> Complexes:
@@ -45,16 +46,17 @@ class Frames:
         """Upright frames for boxes of any convention: a tall box is taken to hold the forehead."""
         width, height = (boxes[:, 2:] - boxes[:, :2]).T
         size = np.maximum(0.96 * width, 0.74 * height)
-        y = boxes[:, 3] - np.minimum(size, 0.96 * height) / 1.92
+        y = boxes[:, 3] - np.minimum(size, height) * 0.49
         return cls(boxes[:, 0] + width / 2 + 1j * y, size.astype(np.complex64))
 
     @classmethod
     def from_detections(cls, boxes: Floats, five_points: Floats) -> Self:
         """Frames at any roll, for boxes that hold the forehead, as WIDER FACE's do."""
         low, high = boxes.view(np.complex64).T
-        rightward = to_complex(five_points) @ _RIGHTWARD + 1e-6
-        axes = rightward * (0.595 * abs(high - low) / abs(rightward))
-        return cls((low + high) / 2 + 0.17j * axes, axes)
+        rightward, middle = (to_complex(five_points) @ _RIGHTWARD_AND_MEAN).T
+        # The factors are a least-squares fit to the frames of 68 points.
+        axes = (rightward + 1e-6) * (0.318 + 0.258 * abs(high - low) / abs(rightward + 1e-6))
+        return cls(0.235 * (low + high) + 0.53 * middle + 0.133j * axes, axes)
 
     @classmethod
     def fit(cls, source: ArrayLike, targets: ArrayLike) -> Self:

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import facepin
-from facepin.cli.apps import app
+from facepin.cli.commands import app
 from facepin.engine import catalogue
 from facepin.media.images import save
 

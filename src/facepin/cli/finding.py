@@ -1,4 +1,4 @@
-"""The work of `facepin find`. It does without Typer, which takes longer to load than a photo."""
+"""The work of `facepin find`."""
 
 import sys
 from pathlib import Path
@@ -17,13 +17,13 @@ from facepin.files import refuse_overwrite
 
 def run_find(
     paths: list[str] | None,
-    models: Models = Models(),  # noqa: B008 (frozen)
-    output: str | None = None,
-    draw: Path | None = None,
-    jobs: int | None = None,
-    resume: bool = False,
-    overwrite: bool = False,
-    ray: str | None = None,
+    models: Models,
+    output: str | None,
+    draw: Path | None,
+    jobs: int | None,
+    resume: bool,
+    overwrite: bool,
+    ray: str | None,
 ) -> None:
     inputs, settings = Inputs(paths, MEDIA_SUFFIXES, draw), {}
     if output is not None:

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facepin.engine import catalogue
+from facepin.engine.detector import CellDetector
+from facepin.engine.landmarker import VoteLandmarker
 from facepin.engine.protocols import Detector, Landmarker
 from facepin.engine.settling import settle_at_any_roll
 from facepin.errors import FacepinError
@@ -22,6 +24,7 @@ SMALLEST_MIN_FACE = 4
 _NUMBER = (int, float, np.integer, np.floating)
 # Below this many pixels, decoding a JPEG again for its small faces loses more than reducing gains.
 _REDUCE_FROM = 3_000_000
+_CANDIDATE = 0.6  # of the threshold: a detection that the landmarker's face score may lift over it
 _SURE = 0.5  # a detection that the landmarker should look at from every side before refusing it
 
 
@@ -58,6 +61,13 @@ class Finder:
         if landmarker not in (None, "none"):
             self.landmarker = catalogue.load("landmarker", landmarker, threads, device)
 
+    @property
+    def _second_opinion(self) -> bool:
+        """Are both stages' scores probabilities, so that either may outweigh the other?"""
+        return isinstance(self.detector, CellDetector) and isinstance(
+            self.landmarker, VoteLandmarker
+        )
+
     def load(self, image: ImageLike, *, bgr: bool = False) -> Picture:
         """Decode `image` no larger than these settings need. `find` takes the result."""
         scale = self.detector.smallest_face / self.min_face
@@ -81,7 +91,8 @@ class Finder:
 
     def find_with_frames(self, picture: Picture) -> tuple[Faces, Frames]:
         """The faces, and the frames from which a landmarker can follow them."""
-        found = self.detector.detect(picture, self.min_face, self.threshold)
+        least = self.threshold * (_CANDIDATE if self._second_opinion else 1)
+        found = self.detector.detect(picture, self.min_face, least)
         if found.scheme.name == "five":
             frames = Frames.from_detections(found.boxes, found.landmarks)
         else:

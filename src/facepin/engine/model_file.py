@@ -5,14 +5,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+import onnxruntime
 from numpy.typing import NDArray
 
 from facepin.errors import ModelError
-
-# ONNX Runtime reports its use to Microsoft unless this is set before it loads.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-import onnxruntime
 
 FORMAT_VERSION = 1
 METADATA_KEY = "facepin"

@@ -27,7 +27,7 @@ SUFFIXES = frozenset(
 # Pillow knows more formats, among them EPS, which it hands to another program.
 _COMMON_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM")
 _RARER_FORMATS = ("WEBP", "TIFF", "AVIF", "HEIF", "JPEG2000")
-_SAVING: dict[str, Any] = {"quality": 92, "compress_level": 2}
+SAVING: dict[str, Any] = {"quality": 92, "compress_level": 2}
 
 # Pillow's own limit is lower than ours, and can only be set for the whole process.
 if Image.MAX_IMAGE_PIXELS:
@@ -46,7 +46,7 @@ def load(
     if isinstance(image, Picture):
         return image
     if isinstance(image, Image.Image):
-        with _explained("image"):
+        with explained("image"):
             check_size(*image.size)
             return Picture(_pixels(ImageOps.exif_transpose(image)))
     if not isinstance(image, str | os.PathLike | bytes | bytearray | memoryview):
@@ -68,7 +68,7 @@ def open_image(source: StrPath | bytes) -> Iterator[Image.Image]:
     """Open a file by its content. Any fault inside the block is reported as that file's."""
     named = isinstance(source, str | os.PathLike)
     with (
-        _explained(os.fspath(source) if named else "image bytes"),  # type: ignore[arg-type]
+        explained(os.fspath(source) if named else "image bytes"),  # type: ignore[arg-type]
         Path(source).open("rb") if named else io.BytesIO(source) as stream,  # type: ignore[arg-type]
     ):
         if not stream.read(1):
@@ -76,7 +76,7 @@ def open_image(source: StrPath | bytes) -> Iterator[Image.Image]:
         try:
             opened = Image.open(stream, formats=_COMMON_FORMATS)
         except UnidentifiedImageError:
-            _load_plugins()
+            load_plugins()
             opened = Image.open(stream, formats=_RARER_FORMATS)
         with opened:
             check_size(*opened.size)
@@ -95,17 +95,17 @@ def save(path: StrPath, pixels: Pixels) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise ImageError(f"{path}: end the name in an image format, such as .jpg or .png")
     if path.suffix.lower() not in (".jpg", ".jpeg", ".png"):
-        _load_plugins()
+        load_plugins()
     buffer = io.BytesIO()  # writing to a file, Pillow takes a short write on a full disk as success
     buffer.name = path.name
-    with _explained(str(path)), atomic(path) as draft:
-        Image.fromarray(pixels).save(buffer, **_SAVING)
+    with explained(str(path)), atomic(path) as draft:
+        Image.fromarray(pixels).save(buffer, **SAVING)
         draft.write_bytes(buffer.getbuffer())
 
 
 def encode(pixels: Pixels, format: Literal["JPEG", "PNG"]) -> bytes:
     buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, format, **_SAVING)
+    Image.fromarray(pixels).save(buffer, format, **SAVING)
     return buffer.getvalue()
 
 
@@ -116,7 +116,7 @@ def _pixels(image: Image.Image) -> Pixels:
 
 
 @cache
-def _load_plugins() -> None:
+def load_plugins() -> None:
     """Loading these takes longer than finding the faces in a JPEG, so it waits for a need."""
     import pillow_heif
 
@@ -125,7 +125,7 @@ def _load_plugins() -> None:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
     try:
         yield
     except UnidentifiedImageError:

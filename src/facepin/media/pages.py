@@ -13,10 +13,10 @@ from facepin.files import StrPath, atomic
 from facepin.geometry import Pixels
 from facepin.media.arrays import MAX_PIXELS
 from facepin.media.images import (
-    _SAVING,
+    SAVING,
     SUFFIXES,
-    _explained,
-    _load_plugins,
+    explained,
+    load_plugins,
     open_image,
     upright_pixels,
 )
@@ -80,9 +80,9 @@ def write_pages(path: StrPath, document: Pages) -> None:
     path = Path(path)
     if path.suffix.lower() not in SUFFIXES:
         raise ImageError(f"{path}: end the name in an image format, such as .jpg or .png")
-    _load_plugins()
+    load_plugins()
     format = Image.registered_extensions()[path.suffix.lower()]
-    options = (_TIFF_SAVING if format == "TIFF" else _SAVING) | document.presentation
+    options = (_TIFF_SAVING if format == "TIFF" else SAVING) | document.presentation
     first, *rest = (_image(page, format) for page in document.pages)
     if rest:
         same_size = all(image.size == first.size for image in rest)
@@ -96,7 +96,7 @@ def write_pages(path: StrPath, document: Pages) -> None:
             options["duration"] = [round(page.milliseconds) for page in shown]
         if format == "GIF" and any(page.alpha is not None for page in document.pages):
             options["disposal"] = 2  # clear each frame, or it would show through the next
-    with _explained(str(path)), atomic(path) as draft:
+    with explained(str(path)), atomic(path) as draft:
         # Writing to a file itself, Pillow would not notice a full disk.
         first.save(encoded := io.BytesIO(), format, **options)
         draft.write_bytes(encoded.getbuffer())

@@ -44,7 +44,9 @@ class Scheme:
         try:
             text = path.read_text(encoding="utf-8-sig")
             names = [line.strip() for line in text.splitlines() if line.strip()]
-            scheme = cls.from_dict(names if path.suffix == ".txt" else json.loads(text), path.stem)
+            scheme = cls.from_dict(
+                names if path.suffix.lower() == ".txt" else json.loads(text), path.stem
+            )
             if not len(scheme):
                 raise LabelError("the scheme has no points")
             return scheme

@@ -24,24 +24,24 @@ class Bank:
     def __init__(
         self, sources: Sequence[Source], decode: Callable[[Source], Pixels], device: torch.device
     ) -> None:
-        def pyramid(source: Source) -> tuple[Tensor, list[tuple[int, ...]]]:
+        def pyramid(source: Source) -> list[Pixels]:
             levels = [decode(source)]
             while len(levels) < _LEVELS:
                 levels.append(halved(levels[-1]) if min(levels[-1].shape[:2]) > 1 else levels[-1])
-            flat = np.concatenate([level.reshape(-1, 3) for level in levels])
-            return torch.from_numpy(flat), [level.shape[1::-1] for level in levels]
+            return levels
 
+        flat, shapes = bytearray(), []  # it grows in place, where joining parts would need double
         with ThreadPoolExecutor(usable_cores()) as pool:
-            parts, shapes = map(list, zip(*pool.map(pyramid, sources), strict=True))
+            for levels in pool.map(pyramid, sources):
+                shapes.append([level.shape[1::-1] for level in levels])
+                for level in levels:
+                    flat += np.ascontiguousarray(level).data
         self.device = device
         self.shapes = torch.tensor(shapes, device=device)
         """(N, levels, 2): width and height."""
         areas = self.shapes.prod(dim=2)
         self._starts = areas.flatten().cumsum(0).view_as(areas) - areas
-        self._pixels = torch.empty(int(areas.sum()), 3, dtype=torch.uint8, device=device)
-        for start in reversed(self._starts[:, 0].tolist()):  # parts are freed as they are copied
-            part = parts.pop()
-            self._pixels[start : start + len(part)] = part
+        self._pixels = torch.frombuffer(flat, dtype=torch.uint8).view(-1, 3).to(device)
 
     def cut(
         self, images: Tensor, centres: Tensor, steps: Tensor, side: int, softness: Tensor

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 import torch
 from numpy.typing import NDArray
 from onnxruntime import quantization
@@ -57,6 +58,8 @@ def export(
         model = _quantised(model, calibration, floating)
     if samples[0].dtype == np.uint8:
         _take_bytes(model)
+    if from_pixels:
+        model = _simplified(model)
     text = json.dumps({"format": FORMAT_VERSION, **metadata}, separators=(",", ":"))
     onnx.helper.set_model_props(model, {METADATA_KEY: text})
     with torch.no_grad():
@@ -124,6 +127,23 @@ def _quantised(
         if node.op_type == "Shape":
             node.input[0] = sources.get(node.input[0], node.input[0])
     return model
+
+
+def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
+    """After the rewrites that hold on any device, which then need not be made at every load."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.log_severity_level = 3
+    with tempfile.TemporaryDirectory() as folder:
+        options.optimized_model_filepath = path = str(Path(folder) / "simple.onnx")
+        onnxruntime.InferenceSession(model.SerializeToString(), options)
+        simple = onnx.load(path)
+    # ONNX Runtime lists every operator set that it knows, which an older one would refuse.
+    used = {node.domain for node in simple.graph.node}
+    sets = [entry for entry in simple.opset_import if entry.domain in used]
+    simple.ClearField("opset_import")
+    simple.opset_import.extend(sets)
+    return simple
 
 
 def _take_bytes(model: onnx.ModelProto) -> None:

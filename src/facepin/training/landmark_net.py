@@ -14,7 +14,7 @@ from facepin.training.export import export
 from facepin.training.layers import PatchStem, PixelConv, RoundedConv, TopDown, baked, stage
 from facepin.training.resnet import ResNet18
 
-MARGIN = 1.4  # a crop's side, in face sizes
+MARGIN = 1.3  # a crop's side, in face sizes
 _TYPICAL_ERROR = 0.03  # in face sizes, as is the next
 _HALF_CONFIDENCE_ERROR = 0.05
 
@@ -59,7 +59,7 @@ class VoteHead(nn.Module):
         planes = torch.stack([0 * x, x, y, 0 * x + np.log(_TYPICAL_ERROR)]).flatten(1)
         grid = torch.cat([planes.repeat_interleave(points, dim=0), planes[:1]])
         self.register_buffer("grid", grid, persistent=False)
-        units = torch.tensor([1, 0.05, 0.05, 0.3]).repeat_interleave(points)
+        units = torch.tensor([1, MARGIN / 28, MARGIN / 28, 0.3]).repeat_interleave(points)
         self.register_buffer("units", torch.cat([units, torch.ones(1)])[:, None], persistent=False)
 
     def forward(self, features: Tensor) -> Answer:

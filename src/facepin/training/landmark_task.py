@@ -101,6 +101,7 @@ class Variation:
     soft: float = 0.08
     wrong_way_up: float = 0.04
     light: float = 0.75
+    flipped: float = 0.5
 
 
 class LandmarkTask:
@@ -159,12 +160,12 @@ class LandmarkTask:
         """Crops, and their labels in face coordinates."""
         dice, variation = self._dice, self._variation
         drawn = self._examples[dice.rows(self._cumulative)]
-        close = dice.normal(1, 4) * constant((0.04, 0.04, 0.06, 0.09), dice.device)
+        close = dice.normal(1, 4) * constant((0.035, 0.03, 0.045, 0.11), dice.device)
         loose = dice.uniform(-1, 1, 4) * constant((0.22, 0.22, 0.33, 0.9), dice.device)
         jitter = torch.where(dice.chance(variation.loose_frame)[:, None], loose, close)
         overturned = dice.chance(variation.wrong_way_up)
         jitter[:, 3] = torch.where(overturned, dice.uniform(1.5, 2 * math.pi - 1.5), jitter[:, 3])
-        flipped = dice.chance(0.5 if self._scheme.mirror else 0)
+        flipped = dice.chance(variation.flipped if self._scheme.mirror else 0)
         softness = 0.25 + dice.chance(variation.soft) * dice.uniform(0.5, 3)
         view = look(self._bank, drawn, self.net.side, jitter, flipped, softness)
 

@@ -1,12 +1,15 @@
 """What tuning a landmarker and tuning a detector share."""
 
+import copy
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from safetensors.torch import load_file
 from torch import nn
 
@@ -65,8 +68,18 @@ def checkpoint_for(output: Path, images: Sequence[LabelledImage]) -> Path:
     return output.with_name(f"{output.stem}.{digest.hexdigest()[:8]}.checkpoint")
 
 
-def run(task: Task, schedule: Schedule, minutes: float | None, checkpoint: Path) -> History:
-    """Train for `minutes`, or else for the schedule's steps within a few minutes."""
-    if minutes is None:
-        return fit(task, replace(schedule, seconds=_DEFAULT_SECONDS), checkpoint)
-    return fit(task, replace(schedule, seconds=60 * minutes, steps=float("inf")), checkpoint)
+def run(
+    task: Task, schedule: Schedule, minutes: float | None, checkpoint: Path
+) -> tuple[float, float, History]:
+    """Train for `minutes`, or else for the schedule's steps within a few minutes.
+
+    Returns the held-out error before and after. If training does not lower it, it is undone.
+    """
+    start = copy.deepcopy(task.net).eval()
+    with torch.no_grad():
+        before = task.validate(start)
+    limits = (_DEFAULT_SECONDS, schedule.steps) if minutes is None else (60 * minutes, math.inf)
+    history = fit(task, replace(schedule, seconds=limits[0], steps=limits[1]), checkpoint)
+    if not history.validation[-1] < before:
+        task.net.load_state_dict(start.state_dict())
+    return before, min(before, history.validation[-1]), history

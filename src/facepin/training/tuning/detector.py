@@ -48,16 +48,14 @@ def train_detector(labels: Labels, output: Path, minutes: float | None = None) -
 
     net = common.shipped(DetectorNet(), "detector")
     task = DetectorTask(net, crops, sources(~held), sources(held if held.any() else ~held), _BATCH)
-    with torch.no_grad():
-        before = task.validate(net)
     steps = 200 + 4 * len(images)
-    schedule = Schedule(steps=steps, rate=1.5e-4, warm_up=20, weight_decay=0, keep_best=True)
+    schedule = Schedule(steps=steps, rate=1.5e-4, warm_up=20, weight_decay=0)
     checkpoint = common.checkpoint_for(output, images)
-    history = common.run(task, schedule, minutes, checkpoint)
+    figures = common.run(task, schedule, minutes, checkpoint)
     export_detector(net, output, task.samples())
     checkpoint.unlink()
     counts = int((~held).sum()), int(held.sum())
-    return common.Outcome(*counts, before, min(history.validation), history)
+    return common.Outcome(*counts, *figures)
 
 
 def _prepared(image: LabelledImage, finder: Finder) -> tuple[Pixels, LabelledImage]:

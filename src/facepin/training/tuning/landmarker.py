@@ -30,9 +30,11 @@ from facepin.training.tuning import common, patches
 
 _BATCH = 32
 _RIDGE, _REACH = 0.02, 0.12  # a known point's weight is held down more the farther off it is
+_REWEIGHTINGS = 4
 _RATE, _TRUNK_FACTOR, _HOLD = 3e-3, 0.1, 10.0
 _VARIATION = Variation(loose_frame=0.1, covered=0.15, soft=0.05, wrong_way_up=0.04, light=0.7)
-_PLAIN = Variation(loose_frame=0, covered=0, soft=0, wrong_way_up=0, light=0)
+# People label the two sides a little differently, so the weighted sums are fitted without flips.
+_PLAIN = Variation(loose_frame=0, covered=0, soft=0, wrong_way_up=0, light=0, flipped=0)
 
 
 class TunedNet(LandmarkNet):
@@ -95,8 +97,12 @@ def fit_weights(known: Complexes, wanted: Complexes, faces: int) -> tuple[Comple
         nearest[point] = anchor = gaps.argmin()
         offsets = (rows - rows[:, anchor, None]).astype(np.complex128)
         penalty = np.diag(_RIDGE * (1 + (gaps / _REACH) ** 2)) * len(known) / faces
-        normal = offsets.conj().T @ offsets + penalty
-        weights[:, point] = np.linalg.solve(normal, offsets.conj().T @ (goal - rows[:, anchor]))
+        rest, trust = goal - rows[:, anchor], np.ones(len(goal))
+        for _ in range(_REWEIGHTINGS):  # so that a slip in one label does not drag the fit
+            weighted = offsets.conj().T * (trust / trust.mean())
+            weights[:, point] = np.linalg.solve(weighted @ offsets + penalty, weighted @ rest)
+            misses = abs(rest - offsets @ weights[:, point])
+            trust = 1 / (misses + 0.3 * misses.mean() + 1e-6)
         weights[anchor, point] += 1 - weights[:, point].sum()
     return weights, nearest
 
@@ -130,16 +136,14 @@ def train_landmarker(
     examples = Examples.join([(taught, 0.93), (_surroundings(taught), 0.07)])
     task = _TuningTask(net, labels.scheme, bank, examples, held_out, _BATCH, _VARIATION)
     task.start = start
-    with torch.no_grad():
-        before = task.validate(net.eval())
     steps = 300 + 12 * len(taught)
     factors = {"trunk": _TRUNK_FACTOR}
     schedule = Schedule(steps=steps, rate=_RATE, warm_up=20, rate_factors=factors, weight_decay=0)
     checkpoint = common.checkpoint_for(output, images)
-    history = common.run(task, schedule, minutes, checkpoint)
+    before, after, history = common.run(task, schedule, minutes, checkpoint)
     export_landmarker(net, labels.scheme, output, task.samples(), task.error_factor())
     checkpoint.unlink()
-    outcome = common.Outcome(len(taught), int(held.sum()), before, history.validation[-1], history)
+    outcome = common.Outcome(len(taught), int(held.sum()), before, after, history)
     return outcome, [image.path for image in lost]
 
 
