@@ -185,3 +185,38 @@ def test_saving_leaves_only_the_picture(portrait, tmp_path):
     save(tmp_path / "a.png", portrait)
     assert [path.name for path in tmp_path.iterdir()] == ["a.png"]
     assert np.array_equal(load(tmp_path / "a.png").rgb, portrait)
+
+
+def test_a_mistyped_exif_tag_does_not_stop_a_photo_being_turned(assert_clean, portrait):
+    entries = struct.pack("<HHIHH", 274, 3, 1, 6, 0) + struct.pack("<HHI4s", 282, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    data = encoded(Image.fromarray(STORED[6](portrait)), "JPEG", exif=exif, dpi=(72, 72))
+    assert_clean(data)
+    assert_clean(Image.open(io.BytesIO(data)))
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+@pytest.mark.parametrize("exif", [b"not a header", b"II*\0"])
+def test_unreadable_exif_is_passed_over(assert_clean, portrait, format, exif):
+    assert_clean(encoded(Image.fromarray(portrait), format, exif=b"Exif\0\0" + exif))
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "gif"])
+def test_a_pil_image_that_was_closed_unread_is_an_error(tmp_path, portrait, suffix):
+    save(tmp_path / f"a.{suffix}", portrait)
+    with Image.open(tmp_path / f"a.{suffix}") as image:
+        pass
+    with pytest.raises(FacepinError, match="closed"):
+        load(image)
+
+
+def test_file_objects_are_read_from_their_start(assert_clean, tmp_path, portrait):
+    Image.fromarray(portrait).save(buffer := io.BytesIO(), "PNG")
+    assert_clean(buffer)
+    (tmp_path / "a").write_bytes(buffer.getvalue())
+    with (tmp_path / "a").open("rb") as file:
+        assert_clean(file)
+    with pytest.raises(FacepinError, match="closed"):
+        load(file)
+    with (tmp_path / "a").open() as text, pytest.raises(FacepinError, match="binary"):
+        load(text)

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from PIL import ExifTags
 
 from facepin.geometry import Floats, extents
-from facepin.media.images import open_image
+from facepin.media.images import SIDEWAYS, open_image, orientation
 from facepin.schemes import Scheme
 
 
@@ -63,7 +62,7 @@ class LabelledImage:
         if isinstance(width, int) and isinstance(height, int) and min(width, height) > 0:
             return width, height
         with open_image(self.path) as opened:
-            sideways = opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            sideways = orientation(opened) in SIDEWAYS
             if sideways and opened.format != "TIFF":  # Pillow gives a TIFF's size as turned
                 return opened.height, opened.width
             return opened.size

@@ -10,7 +10,6 @@ from threading import Thread
 from typing import Any
 
 import uvicorn
-from PIL import ExifTags
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
@@ -23,7 +22,7 @@ from facepin.errors import FacepinError
 from facepin.labeler.guard import OwnPageOnly
 from facepin.labeler.session import Session
 from facepin.labeler.store import ConflictError
-from facepin.media.images import encode, open_image, upright_pixels
+from facepin.media.images import encode, open_image, orientation, upright_pixels
 
 USUAL_PORT = 8765
 _FIRST_WAIT = 1.5  # seconds for a small folder to be ranked, so that its order is right at once
@@ -104,7 +103,7 @@ def _json(data: Body, status: int = 200) -> Response:
 def _picture(path: Path) -> Response:
     """The pixels that models see. Only a plain upright JPEG is left for the browser to decode."""
     with open_image(path) as opened:
-        upright = opened.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        upright = orientation(opened) == 1
         if opened.format in ("JPEG", "MPO") and opened.mode in ("RGB", "L") and upright:
             return Response(path.read_bytes(), media_type="image/jpeg")
         pixels = upright_pixels(opened)

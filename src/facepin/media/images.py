@@ -2,15 +2,16 @@
 
 import io
 import os
+import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from facepin.errors import ImageError
 from facepin.files import StrPath, atomic
@@ -18,7 +19,7 @@ from facepin.geometry import Pixels
 from facepin.media.arrays import MAX_PIXELS, check_size, to_pixels
 from facepin.media.picture import Picture
 
-ImageLike = StrPath | bytes | Image.Image | NDArray[Any] | Picture
+ImageLike = StrPath | bytes | IO[bytes] | Image.Image | NDArray[Any] | Picture
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".tif", ".tiff", ".bmp"}
@@ -28,6 +29,16 @@ SUFFIXES = frozenset(
 _COMMON_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM")
 _RARER_FORMATS = ("WEBP", "TIFF", "AVIF", "HEIF", "JPEG2000")
 SAVING: dict[str, Any] = {"quality": 92, "compress_level": 2}
+SIDEWAYS = (5, 6, 7, 8)
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 # Pillow's own limit is lower than ours, and can only be set for the whole process.
 if Image.MAX_IMAGE_PIXELS:
@@ -48,17 +59,21 @@ def load(
     if isinstance(image, Image.Image):
         with explained("image"):
             check_size(*image.size)
-            return Picture(_pixels(ImageOps.exif_transpose(image)))
+            if getattr(image, "tile", None) and getattr(image, "fp", None) is None:
+                raise ImageError("its file was closed before its pixels were read")
+            return Picture(rgb_pixels(upright(image)))
+    if hasattr(image, "read"):
+        return load(_contents(image), scale=scale, whole_below=whole_below)
     if not isinstance(image, str | os.PathLike | bytes | bytearray | memoryview):
         got = "None (did reading it fail?)" if image is None else type(image).__name__
-        raise ImageError(f"expected a path, bytes, a PIL image or a NumPy array; got {got}")
+        raise ImageError(f"expected a path, bytes, a file, a PIL image or an array; got {got}")
     with open_image(image) as opened:
         width, height = opened.size
         if width * height >= whole_below:
             opened.draft(None, (max(1, round(width * scale)), max(1, round(height * scale))))
         if opened.size == (width, height):
             return Picture(upright_pixels(opened))
-        sideways = opened.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        sideways = orientation(opened) in SIDEWAYS
         size = (height, width) if sideways else (width, height)
         return Picture(upright_pixels(opened), size=size, decode_whole=lambda: load(image).rgb)
 
@@ -83,10 +98,31 @@ def open_image(source: StrPath | bytes) -> Iterator[Image.Image]:
             yield opened
 
 
+def orientation(image: Image.Image) -> int:
+    """The EXIF orientation; 1, as viewers take it, if the EXIF data cannot be read."""
+    try:
+        stated = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError, struct.error):
+        return 1
+    return int(stated) if stated in _TURNS else 1
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """`image` itself if it is upright.
+
+    Pillow's `exif_transpose` also rewrites the EXIF data, and fails on any tag of a wrong type.
+    """
+    image.load()  # this turns a TIFF, and drops its tag
+    turn = _TURNS.get(orientation(image))
+    return image if turn is None else image.transpose(turn)
+
+
 def upright_pixels(opened: Image.Image) -> Pixels:
-    """The RGB pixels of an image of our own, which this turns in place."""
-    ImageOps.exif_transpose(opened, in_place=True)
-    return _pixels(opened)
+    """The RGB pixels of an image of our own, which this may close to free its memory."""
+    turned = upright(opened)
+    if turned is not opened:
+        opened.close()
+    return rgb_pixels(turned)
 
 
 def save(path: StrPath, pixels: Pixels) -> None:
@@ -109,7 +145,20 @@ def encode(pixels: Pixels, format: Literal["JPEG", "PNG"]) -> bytes:
     return buffer.getvalue()
 
 
-def _pixels(image: Image.Image) -> Pixels:
+def _contents(file: Any) -> bytes:
+    with explained("image file"):
+        if isinstance(file, io.TextIOBase):
+            raise ImageError('open it in binary mode, "rb"')
+        with suppress(AttributeError, OSError):  # a download cannot be rewound
+            file.seek(0)
+        content = file.read()
+        if not isinstance(content, bytes):
+            raise ImageError(f"expected its read() to give bytes; got {type(content).__name__}")
+        return content
+
+
+def rgb_pixels(image: Image.Image) -> Pixels:
+    """As stored, without alpha."""
     if image.mode not in ("RGB", "RGBA", "L", "LA", "F") and not image.mode.startswith("I"):
         image = image.convert("RGBA" if image.mode in ("P", "PA") else "RGB")
     return to_pixels(np.asarray(image).reshape(image.height, image.width, -1))

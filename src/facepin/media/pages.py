@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence
+from PIL import Image, ImageSequence
 
 from facepin.errors import ImageError
 from facepin.files import StrPath, atomic
@@ -18,7 +18,8 @@ from facepin.media.images import (
     explained,
     load_plugins,
     open_image,
-    upright_pixels,
+    rgb_pixels,
+    upright,
 )
 
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
@@ -71,7 +72,7 @@ def read_pages(path: StrPath) -> Pages:
             total += image.width * image.height
             if total > MAX_PIXELS:
                 raise ImageError(f"its pages together are over the limit of {MAX_PIXELS:,} pixels")
-            pages.append(_page(ImageOps.exif_transpose(image)))
+            pages.append(_page(upright(image)))
         return Pages(pages, opened.format or "", presentation)
 
 
@@ -107,7 +108,7 @@ def _page(image: Image.Image) -> Page:
     if image.has_transparency_data:
         alpha = np.array(image.convert("RGBA").getchannel("A"))
     return Page(
-        rgb=np.require(upright_pixels(image), requirements="W"),
+        rgb=np.require(rgb_pixels(image), requirements="W"),
         alpha=None if alpha is None or alpha.min() == 255 else alpha,
         milliseconds=image.info.get("duration") or _USUAL_DURATION,
         grey=Image.getmodebase(image.mode) == "L",
