@@ -185,9 +185,11 @@ def test_transparency_and_colour_profile_are_kept(tmp_path, scene, red_finder):
         assert np.array_equal(np.array(image)[50:, :, 3], alpha[50:])
 
 
-def test_a_face_drawn_by_transparency_alone_is_masked(tmp_path, portrait):
-    ink = 255 - np.array(Image.fromarray(portrait).convert("L"))
-    Image.fromarray(np.dstack([portrait * 0, ink])).save(tmp_path / "a.png")
+@pytest.mark.parametrize("ink", [0, 255])
+def test_a_face_drawn_by_transparency_alone_is_masked(tmp_path, portrait, ink):
+    grey = np.array(Image.fromarray(portrait).convert("L"))
+    alpha = grey if ink else 255 - grey
+    Image.fromarray(np.dstack([np.full_like(portrait, ink), alpha])).save(tmp_path / "a.png")
     anonymize_file(tmp_path / "a.png", tmp_path / "b.png")
     with Image.open(tmp_path / "b.png") as image:
         assert np.ptp(np.array(image)[170:300, 200:330, 3]) == 0

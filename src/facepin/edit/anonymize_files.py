@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import accumulate
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from facepin.edit.anonymize import RECALL_SETTINGS, Method, check_method, hide, mask_boxes, regions
 from facepin.edit.trails import Sighted, Trails
@@ -84,13 +86,20 @@ def _anonymize_pages(source: StrPath, target: StrPath, finder: Finder, method: M
 
 def _faces_on(page: Page, finder: Finder) -> Faces:
     """A face may show only in the stored pixels, or only once transparency or dots blend."""
-    stored = finder.find(page.rgb)
-    if page.alpha is None and not page.dotted:
-        return stored
-    shown = finder.find(cv2.GaussianBlur(page.rgb, (5, 5), 0) if page.dotted else page.on_white())
-    more = shown[overlaps(shown.boxes, stored.boxes).max(axis=1, initial=0) < _SAME_FACE]
-    boxes = np.concatenate([stored.boxes, more.boxes])
-    return Faces.from_boxes(boxes, np.concatenate([stored.scores, more.scores]))
+    faces = finder.find(page.rgb)
+    for view in _blended(page):
+        shown = finder.find(view)
+        more = shown[overlaps(shown.boxes, faces.boxes).max(axis=1, initial=0) < _SAME_FACE]
+        boxes = np.concatenate([faces.boxes, more.boxes])
+        faces = Faces.from_boxes(boxes, np.concatenate([faces.scores, more.scores]))
+    return faces
+
+
+def _blended(page: Page) -> Iterator[NDArray[Any]]:
+    if page.dotted:
+        yield cv2.GaussianBlur(page.rgb, (5, 5), 0)
+    if page.alpha is not None:
+        yield from map(page.on, ("white", "black"))
 
 
 def _sighted(

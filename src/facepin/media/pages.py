@@ -39,13 +39,13 @@ class Page:
     dotted: bool
     """Whether it is of black and white dots, as a fax or a scan may be."""
 
-    def on_white(self) -> Pixels:
-        """What a viewer shows."""
+    def on(self, background: str) -> Pixels:
+        """What a viewer shows on a background of this colour."""
         if self.alpha is None:
             return self.rgb
-        white = Image.new("RGB", self.rgb.shape[1::-1], "white")
-        white.paste(Image.fromarray(self.rgb), mask=Image.fromarray(self.alpha))
-        return np.asarray(white)
+        shown = Image.new("RGB", self.rgb.shape[1::-1], background)
+        shown.paste(Image.fromarray(self.rgb), mask=Image.fromarray(self.alpha))
+        return np.asarray(shown)
 
 
 @dataclass
@@ -118,5 +118,5 @@ def _page(image: Image.Image) -> Page:
 
 def _image(page: Page, format: str) -> Image.Image:
     opaque = page.alpha is None or format in _WITHOUT_ALPHA
-    image = Image.fromarray(page.on_white() if opaque else np.dstack([page.rgb, page.alpha]))  # type: ignore[list-item]
+    image = Image.fromarray(page.on("white") if opaque else np.dstack([page.rgb, page.alpha]))  # type: ignore[list-item]
     return image.convert("L") if page.grey and opaque else image
