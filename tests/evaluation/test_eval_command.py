@@ -78,3 +78,15 @@ def test_boxes_that_are_only_the_points_extent_are_not_scored(tmp_path):
 def test_a_model_for_other_points_is_refused(tmp_path):
     with pytest.raises(LabelError, match="give a --landmarker"):
         evaluate(labelled(tmp_path, [LabelledFace(None, POINTS)]), [], Scheme.load("ibug68"))
+
+
+def test_figures_replace_only_earlier_figures(tmp_path, portrait, cli):
+    save(tmp_path / "0.jpg", portrait)
+    labels = labelled(tmp_path, [LabelledFace(BOX, POINTS)])
+    for name in ("labels.jsonl", "coco.json"):
+        write(labels, tmp_path / name)
+    command = ["eval", tmp_path, "--found", tmp_path / "labels.jsonl", "-o"]
+    before = (tmp_path / "coco.json").read_bytes()
+    assert "may hold labels" in cli(*command, tmp_path / "coco.json").stderr
+    assert (tmp_path / "coco.json").read_bytes() == before
+    assert [cli(*command, tmp_path / "e.json").returncode for _ in range(2)] == [0, 0]

@@ -155,6 +155,8 @@ def evaluate(
         )
         if output.suffix.lower() not in (".json", ".html"):
             raise FacepinError(f"{output}: end the name in .json or .html")
+        if output.suffix.lower() == ".json" and _holds_other_than_figures(output):
+            raise FacepinError(f"{output} exists, and may hold labels: choose another output")
         if output.suffix.lower() == ".html":
             with needs_extra("report"):
                 from facepin.evaluation.report import write_report
@@ -211,6 +213,14 @@ def evaluate(
             with atomic(output) as draft:
                 draft.write_text(json.dumps(data, indent=2) + "\n")
     print(about, *summary.tables(data, _POINTS_ON_SCREEN), *result.notes, sep="\n\n")
+
+
+def _holds_other_than_figures(path: Path) -> bool:
+    """COCO labels and schemes end in .json too. Only earlier figures may be replaced."""
+    if not (path.is_file() and path.stat().st_size):
+        return False
+    with path.open("rb") as file:
+        return not file.read(1024).translate(None, b" \r\n").startswith(b'{"labels":"')
 
 
 def _scheme(name: str | None) -> Scheme | None:
