@@ -120,3 +120,9 @@ class Faces:
         if self.ids is not None:
             columns["id"] = self.ids.tolist()
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def check_faces(faces: object) -> None:
+    if not isinstance(faces, Faces):
+        hint = " (faces[[i]] selects one)" if isinstance(faces, Face) else ""
+        raise FacepinError(f"expected faces as Faces{hint}; got {type(faces).__name__}")

@@ -70,3 +70,9 @@ def test_channel_order_and_no_faces(portrait):
 def test_bad_arguments(portrait, faces, method, message):
     with pytest.raises(FacepinError, match=message):
         facepin.anonymize(portrait, faces, method)
+
+
+@pytest.mark.parametrize("edit", [facepin.align, facepin.anonymize, facepin.draw])
+def test_a_single_face_is_refused_with_the_way_to_select_it(portrait, edit):
+    with pytest.raises(FacepinError, match=r"faces\[\[i\]\]"):
+        edit(portrait, boxed([0, 0, 9, 9])[0])

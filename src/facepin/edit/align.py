@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from facepin.errors import FacepinError
-from facepin.faces import Faces
+from facepin.faces import Faces, check_faces
 from facepin.geometry import Floats, Frames, Pixels, to_complex
 from facepin.media.images import ImageLike, load
 from facepin.schemes.features import feature_groups
@@ -70,6 +70,7 @@ def crop_transforms(
 
     `.apply(points)` maps points back to the picture, and `.inverse().apply(points)` into the crop.
     """
+    check_faces(faces)
     side = checked_size(template, size, margin)
     if not len(faces):
         return Frames(np.empty(0, np.complex64), np.empty(0, np.complex64))

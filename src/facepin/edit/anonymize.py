@@ -9,7 +9,7 @@ import numpy as np
 
 from facepin.engine.finder import shared_finder
 from facepin.errors import FacepinError
-from facepin.faces import Faces
+from facepin.faces import Faces, check_faces
 from facepin.geometry import Floats, Pixels, extents
 from facepin.media.images import ImageLike, load
 
@@ -35,8 +35,7 @@ def anonymize(
     picture = load(image, bgr=bgr)
     if faces is None:
         faces = shared_finder(**RECALL_SETTINGS).find(picture)
-    if not isinstance(faces, Faces):
-        raise FacepinError(f"expected faces as Faces or None; got {type(faces).__name__}")
+    check_faces(faces)
     canvas = picture.rgb.copy()
     hide(canvas, mask_boxes(faces), method)
     if bgr:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from facepin.faces import Faces
+from facepin.faces import Faces, check_faces
 from facepin.geometry import Floats, Pixels
 from facepin.media.images import ImageLike, load
 
@@ -17,6 +17,7 @@ def draw(image: ImageLike, faces: Faces, *, bgr: bool = False) -> Pixels:
 
     The copy is RGB, or BGR with `bgr`.
     """
+    check_faces(faces)
     canvas = load(image, bgr=bgr).rgb.copy()
     edges = np.array(faces.scheme.edges, int).reshape(-1, 2)
     for face in faces:
