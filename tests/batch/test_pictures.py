@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import facepin
 from facepin.batch.destination import Destination
-from facepin.media.images import load
+from facepin.media.images import load, save
 
 
 def files(folder):
@@ -77,6 +77,9 @@ def test_anonymize_one_file_and_keep_a_track_clear(run, clip):
         (["in", "-o", "in"], "holds the input"),
         (["in", "-o", "in/d", "--overwrite"], "among the inputs"),
         (["in", "-o", "one.jpg"], "give a folder"),
+        (["in", "-o", "file:///out"], "local files only"),
+        (["in/a.jpg", "-o", "file:///out/a.jpg"], "local files only"),
+        (["in/a.jpg", "-o", "-"], "local files only"),
         (["in", "-o", "out", "--keep-id", 1], "one video"),
         (["in", "-o", "out", "--method", "swirl"], "solid, mosaic, blur"),
     ],
@@ -92,3 +95,21 @@ def test_a_landmarker_without_five_points_leaves_aligning_to_the_detector(run, p
     put("a.jpg")
     assert "the detector's" in run("align", "a.jpg", "-o", "out", "--landmarker", "nose").err
     assert files("out") == ["a_0.jpg", "crops.jsonl"]
+
+
+@pytest.mark.parametrize("command", [["find", "--draw"], ["align", "-o"]])
+@pytest.mark.parametrize("output", ["drawn.jpg", "file:///out"])
+def test_a_file_or_uri_is_not_made_into_a_folder(run, put, here, command, output):
+    put("a.jpg")
+    assert run(*command, output, "a.jpg").code == 1
+    assert [path.name for path in here.iterdir()] == ["a.jpg"]
+
+
+def test_anonymize_fills_a_folder_file_by_file_and_replaces_nothing(run, put, portrait):
+    put("x/a.jpg", "y/b.jpg")
+    save("y/a.jpg", portrait)
+    codes = [run("anonymize", name, "-o", "out/").code for name in ("x/a.jpg", "y/b.jpg")]
+    assert codes == [0, 0]
+    assert "differs" in run("anonymize", "y/a.jpg", "-o", "out/").err
+    assert files("out") == ["a.jpg", "b.jpg"]
+    assert Path("out/a.jpg").read_bytes() == Path("out/b.jpg").read_bytes()

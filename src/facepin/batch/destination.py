@@ -1,6 +1,7 @@
 """Where the pictures that a run writes go."""
 
 import os
+import re
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from facepin.batch.inputs import Inputs
 from facepin.batch.tasks import absolute, is_uri
 from facepin.errors import FacepinError
 from facepin.files import StrPath, refuse_overwrite
+from facepin.media import images, video
 
 _OUTSIDE = "_"
 
@@ -30,6 +32,9 @@ class Destination:
     @classmethod
     def checked(cls, folder: Path, inputs: Inputs, replace: bool) -> Self:
         """Refuses a folder in which an output could land on an input, or be taken for one."""
+        refuse_nonlocal(folder)
+        if folder.suffix.lower() in images.SUFFIXES | video.SUFFIXES and not folder.exists():
+            raise FacepinError(f"{folder} names one file: give a folder")
         real = folder.resolve()
         nearest = next(path for path in (real, *real.parents) if path.exists())
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
@@ -57,6 +62,12 @@ class Destination:
             return self.folder.joinpath(_OUTSIDE, *parts)
         first, *rest = source.relative_to(self.root).parts
         return self.folder.joinpath(first + _OUTSIDE * (not first.strip(_OUTSIDE)), *rest)
+
+
+def refuse_nonlocal(output: Path) -> None:
+    """A URI, or `-` for standard output, would otherwise become a local folder of that name."""
+    if re.fullmatch(r"-|\w{2,}:/.*", output.as_posix()) and not Path(output.parts[0]).exists():
+        raise FacepinError("pictures and videos are written to local files only: give a path")
 
 
 @contextmanager

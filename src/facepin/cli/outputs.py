@@ -86,6 +86,7 @@ def anonymize(
     ray: run_options.Ray = None,
 ) -> None:
     """Write copies of photos and videos with every face hidden."""
+    from facepin.batch.destination import Destination, refuse_nonlocal
     from facepin.batch.formats import Receipts
     from facepin.batch.inputs import Inputs
     from facepin.batch.jobs import MEDIA_SUFFIXES, Anonymize, is_video
@@ -97,6 +98,7 @@ def anonymize(
 
     check_method(method)
     target, kept = Path(output), tuple(sorted(keep_id or ()))
+    refuse_nonlocal(target)
     inputs = Inputs(paths, MEDIA_SUFFIXES, target)
     one_video = inputs.lone_file is not None and is_video(Task(inputs.lone_file))
     if kept and not one_video:
@@ -105,6 +107,12 @@ def anonymize(
     settings: dict[str, Any] = models.fingerprint() | {"method": method, "kept ids": list(kept)}
     policy = Policy(settings | {"root": key(str(inputs.root)).hex()}, resume, overwrite)
     names_folder = target.is_dir() or output.endswith(("/", os.sep)) or not target.suffix
+    if names_folder and inputs.lone_file is not None and not resume:
+        # With no list of finished inputs, a shell loop can fill one folder file by file.
+        folder = Destination.checked(target, inputs, overwrite)
+        job = Anonymize(models, Receipts(), folder, method, kept, overwrite)
+        Run(job, inputs, NoResults(), jobs, ray).to_the_end()
+        return
     if names_folder or (inputs.lone_file is None and target.suffix.lower() not in MEDIA_SUFFIXES):
         results = Journal(target / RECEIPTS, Receipts(), policy)
         folder = _folder(target, inputs, results)
