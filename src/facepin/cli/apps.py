@@ -1,5 +1,7 @@
 """The command and its two groups, to which the modules beside this one add."""
 
+from typing import Annotated
+
 import typer
 
 app = typer.Typer(
@@ -11,3 +13,20 @@ train = typer.Typer(help="Train a model.", no_args_is_help=True)
 study = typer.Typer(help="Run an experiment and write an HTML report.", no_args_is_help=True)
 app.add_typer(train, name="train")
 app.add_typer(study, name="study")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"facepin {version('facepin')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    pass
