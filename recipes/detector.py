@@ -1,6 +1,4 @@
-"""Train the `fast` detector, and list its false detections for the landmarkers to refuse."""
-
-import json
+"""Train the `fast` detector."""
 
 import numpy as np
 from common import arguments, read_sets, train
@@ -40,16 +38,6 @@ def main() -> None:
     task = DetectorTask(
         DetectorNet(), DetectorCrops(bank, images), sources, held_out, options.batch
     )
-    validate = task.validate
-
-    def validate_and_list_mistakes(net: DetectorNet) -> float:
-        mined = task.mined.round().int().tolist()
-        mistakes = [[images[i].path.name, *place] for i, *place in mined if i in rows["scenery"]]
-        options.out.mkdir(parents=True, exist_ok=True)
-        (options.out / "mistakes.json").write_text(json.dumps(mistakes))
-        return validate(net)
-
-    task.validate = validate_and_list_mistakes
     train(task, options, "detector-fast")
     print(
         "int8 gap:", export_detector(task.net, options.out / "detector-fast.onnx", task.samples())

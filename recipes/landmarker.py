@@ -1,6 +1,6 @@
 """Train the `fast` or `accurate` landmarker on 300-W's labels and the teacher's."""
 
-import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +9,9 @@ from common import arguments, read_sets, train
 from face_sets import HELD_OUT, examples_of
 from safetensors.torch import load_file
 
-from facepin import Scheme
-from facepin.geometry import Frames
+from facepin import Finder, Scheme
+from facepin.engine.model_file import usable_cores
+from facepin.geometry import Frames, overlaps
 from facepin.training.landmark_net import accurate_net, export_landmarker, fast_net, frames_of
 from facepin.training.landmark_task import Examples, LandmarkTask, Variation
 
@@ -26,22 +27,47 @@ SHARES = {
 GENTLE = Variation(loose_frame=0.1, covered=0.12, soft=0.04, wrong_way_up=0.02, light=0.4)
 
 
-def taught(examples: Examples, path: Path) -> Examples:
-    labels = {name: value[: len(examples)] for name, value in load_file(path).items()}
-    points, device = labels["points"].numpy() / np.float32(16), examples.images.device
-    result = Examples.at(examples.images.cpu().numpy(), frames_of(points), points, device)
+def taught(rows: range, path: Path, device: torch.device) -> Examples:
+    labels = load_file(path)
+    labels = {name: value[labels["images"] < len(rows)] for name, value in labels.items()}
+    points = labels["points"].numpy() / np.float32(16)
+    result = Examples.at(labels["images"].long().numpy() + rows.start, frames_of(points), points, device)
     result.slack = labels["slack"].to(device) / 1000 * 0.5
     result.weights = (result.axes.norm(dim=1) / 70).clamp(0.05, 1)  # small faces teach less
     reach = (result.points - result.centres[:, None]).norm(dim=2).amax(dim=1)
     return result[reach < 1.1 * result.axes.norm(dim=1)]  # the rest are not shaped like faces
 
 
-def not_faces(places: np.ndarray, device: torch.device) -> Examples:
-    """From rows of picture, x, y and size."""
-    frames = Frames(places[:, 1] + 1j * places[:, 2], np.maximum(places[:, 3], 8) + 0j)
-    points = np.full((len(places), 68, 2), np.nan, np.float32)
-    examples = Examples.at(places[:, 0].astype(int), frames, points, device)
+def not_faces(owners, frames: Frames, device: torch.device) -> Examples:
+    examples = Examples.at(owners, frames, np.full((len(frames), 68, 2), np.nan, np.float32), device)
     examples.is_face[:] = False
+    return examples
+
+
+def anywhere(images: list, rows: range, bank) -> Examples:
+    random = np.random.default_rng(0)
+    owners = random.choice([i for i in rows if not images[i].faces], 50_000)
+    centres = random.random((len(owners), 2)) * bank.shapes[:, 0].cpu().numpy()[owners]
+    sizes = np.exp(random.uniform(np.log(16), np.log(250), len(owners)))
+    return not_faces(owners, Frames(centres @ [1, 1j], sizes + 0j), bank.device)
+
+
+def mistakes(images: list, rows: list[int], device: torch.device) -> Examples:
+    """What the shipped detector finds away from every label: hands, collars, wheels, dogs."""
+    finder = Finder(landmarker=None, min_face=9, threshold=0.01, threads=1)
+
+    def in_picture(i: int) -> tuple[list[int], Frames, np.ndarray]:
+        found, frames = finder.find_with_frames(finder.load(images[i].path))
+        labels = np.reshape([face.box for face in images[i].faces], (-1, 4))
+        # A small find may be a face that nobody labelled.
+        wrong = (overlaps(found.boxes, labels) < 0.03).all(axis=1) & (frames.sizes > 20)
+        return [i] * wrong.sum(), frames[wrong], found.scores[wrong]
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        owners, frames, scores = zip(*pool.map(in_picture, rows), strict=True)
+    examples = not_faces(np.concatenate(owners).astype(int), Frames.join(frames), device)
+    examples.weights = torch.tensor(np.concatenate(scores), device=device).clamp_max(0.15)
+    print(len(examples), "false detections", flush=True)
     return examples
 
 
@@ -51,20 +77,13 @@ def main() -> None:
     parser.add_argument("--gentle", action="store_true", help="vary crops less, to finish a model")
     options = parser.parse_args()
     images, rows, bank = read_sets(options, [*SHARES, "scenery"])
-    sets = {name: examples_of(images, rows[name], bank.device) for name in SHARES if name in rows}
-    labelled = sets.pop("300w-train")
+    labelled = examples_of(images, rows["300w-train"], bank.device)
     parts = [(labelled[HELD_OUT:], SHARES["300w-train"])]
-    parts += [(taught(sets[name], options.out / f"{name}.points"), SHARES[name]) for name in sets]
-
-    faceless = {images[i].path.name: i for i in rows["scenery"] if not images[i].faces}
-    random = np.random.default_rng(0)
-    owners = random.choice(list(faceless.values()), 50_000)
-    centres = random.random((len(owners), 2)) * bank.shapes[:, 0].cpu().numpy()[owners]
-    sizes = np.exp(random.uniform(np.log(16), np.log(250), len(owners)))
-    parts.append((not_faces(np.column_stack([owners, centres, sizes]), bank.device), 0.025))
-    mistakes = json.loads((options.out / "mistakes.json").read_text())
-    places = [[faceless[name], *place] for name, *place in mistakes if name in faceless]
-    parts.append((not_faces(np.array(places, float), bank.device), 0.055))
+    for name in rows.keys() - {"300w-train", "scenery"}:
+        parts.append((taught(rows[name], options.out / f"{name}.points", bank.device), SHARES[name]))
+    parts.append((anywhere(images, rows["scenery"], bank), 0.015))
+    searched = [i for name in ("scenery", "wider-train", "news") for i in rows[name]]
+    parts.append((mistakes(images, searched, bank.device), 0.08))
 
     name = "landmarker-accurate" if options.resnet18 else "landmarker-fast"
     net = accurate_net(load_file(options.resnet18)) if options.resnet18 else fast_net()

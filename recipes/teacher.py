@@ -127,7 +127,9 @@ def main() -> None:
         net.load_state_dict(load_file(options.accurate))
     options.out.mkdir(parents=True, exist_ok=True)
     for name in sets.keys() & options.label:
-        save_file(labelled(net, bank, sets[name], options.batch), options.out / f"{name}.points")
+        labels = labelled(net, bank, sets[name], options.batch)
+        labels["images"] = (sets[name].images - rows[name].start).int().cpu()
+        save_file(labels, options.out / f"{name}.points")
 
 
 if __name__ == "__main__":

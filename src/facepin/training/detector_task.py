@@ -36,12 +36,6 @@ class DetectorTask:
         aims = crops.aims(held_out)
         self._validation = [crops.draw(aims, batch_size) for _ in range(6)]
 
-    @property
-    def mined(self) -> Tensor:
-        """The latest false detections in pictures without faces: picture, x, y, size."""
-        rows = self._aims[:_MINED_KEPT]
-        return rows[rows[:, 7] > 0, :4]
-
     def loss(self) -> Tensor:
         batch = self._crops.draw(self._aims, self._batch_size)
         logits, boxes, points = decode(self.net(batch.pixels), self._places)
