@@ -31,7 +31,9 @@ def taught(rows: range, path: Path, device: torch.device) -> Examples:
     labels = load_file(path)
     labels = {name: value[labels["images"] < len(rows)] for name, value in labels.items()}
     points = labels["points"].numpy() / np.float32(16)
-    result = Examples.at(labels["images"].long().numpy() + rows.start, frames_of(points), points, device)
+    result = Examples.at(
+        labels["images"].long().numpy() + rows.start, frames_of(points), points, device
+    )
     result.slack = labels["slack"].to(device) / 1000 * 0.5
     result.weights = (result.axes.norm(dim=1) / 70).clamp(0.05, 1)  # small faces teach less
     reach = (result.points - result.centres[:, None]).norm(dim=2).amax(dim=1)
@@ -39,7 +41,9 @@ def taught(rows: range, path: Path, device: torch.device) -> Examples:
 
 
 def not_faces(owners, frames: Frames, device: torch.device) -> Examples:
-    examples = Examples.at(owners, frames, np.full((len(frames), 68, 2), np.nan, np.float32), device)
+    examples = Examples.at(
+        owners, frames, np.full((len(frames), 68, 2), np.nan, np.float32), device
+    )
     examples.is_face[:] = False
     return examples
 
@@ -80,7 +84,9 @@ def main() -> None:
     labelled = examples_of(images, rows["300w-train"], bank.device)
     parts = [(labelled[HELD_OUT:], SHARES["300w-train"])]
     for name in rows.keys() - {"300w-train", "scenery"}:
-        parts.append((taught(rows[name], options.out / f"{name}.points", bank.device), SHARES[name]))
+        parts.append(
+            (taught(rows[name], options.out / f"{name}.points", bank.device), SHARES[name])
+        )
     parts.append((anywhere(images, rows["scenery"], bank), 0.015))
     searched = [i for name in ("scenery", "wider-train", "news") for i in rows[name]]
     parts.append((mistakes(images, searched, bank.device), 0.08))
@@ -92,7 +98,9 @@ def main() -> None:
     task = LandmarkTask(net, scheme, bank, Examples.join(parts), held_out, options.batch, variation)
     train(task, options, name)
     path = options.out / f"{name}.onnx"
-    print("int8 gap:", export_landmarker(net, scheme, path, task.samples(), task.error_factor()))
+    samples, factor = task.samples(), task.error_factor()
+    gap = export_landmarker(net, scheme, path, samples, factor, both_ways=bool(options.resnet18))
+    print("int8 gap:", gap)
 
 
 if __name__ == "__main__":

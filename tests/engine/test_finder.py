@@ -59,6 +59,14 @@ def test_a_face_that_fills_the_frame(finder, portrait, clean, side):
     assert gap(faces.landmarks * 230 / side + (150, 110), clean.landmarks) < 0.04
 
 
+def test_a_mirrored_picture_gives_accurate_mirrored_points(portrait, clean):
+    finder, (x0, y0, x1, y1) = Finder(landmarker="accurate"), clean.boxes[0]
+    plain = finder.find(portrait, boxes=clean.boxes)
+    flipped = finder.find(portrait[:, ::-1], boxes=[511 - x1, y0, 511 - x0, y1])
+    back = flipped.landmarks[:, plain.scheme.mirror] * (-1, 1) + (511, 0)
+    assert gap(back, plain.landmarks) < 0.003
+
+
 def test_a_huge_and_a_small_face_in_24_megapixels(finder, portrait):
     photo = np.full((4000, 6000, 3), 90, np.uint8)
     photo[:4000, :4096] = cv2.resize(portrait, None, fx=8, fy=8)[:4000]

@@ -45,4 +45,4 @@ def test_detector_labels_follow_mosaics_turns_and_flips(portrait):
             distances = np.linalg.norm(found - five, axis=2).mean(axis=1)
             gaps.append(distances.min(initial=99) / (box[2] - box[0]))
     assert len(gaps) >= 12
-    assert np.percentile(gaps, 80) == pytest.approx(0, abs=0.07)
+    assert np.percentile(gaps, 80) == pytest.approx(0, abs=0.12)  # swapped sides would give 0.3

@@ -26,6 +26,7 @@ _SIZE_SLACK = 0.75  # a face of `min_face` may get a smaller box
 _LEAST_SCORE = 0.005
 _SHARPNESS = 1.8  # the focal loss leaves logits too near 0 to read as odds of being a face
 _SAME_FACE = 0.4  # intersection over union
+_SURE = 0.75
 _UNITS = np.array(cells.UNITS, np.float32)
 
 
@@ -75,8 +76,21 @@ class CellDetector:
         scores = 1 / (1 + np.exp(-_SHARPNESS * rows[:, 0]))
         rectangles = np.hstack([rows[:, 1:3], rows[:, 3:5] - rows[:, 1:3]])
         kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE), np.intp)  # type: ignore[arg-type]
+        if len(kept) > 1:
+            kept = kept[~_parts_of_faces(rows[kept, 1:5], scores[kept])]
         scores, points = scores[kept], rows[kept, 5:].reshape(-1, 5, 2)
         return Faces(rows[kept, 1:5], scores, points, scores[:, None].repeat(5, 1), self.scheme)
+
+
+def _parts_of_faces(boxes: Floats, scores: Floats) -> np.ndarray:
+    """Doubtful boxes inside a sure and far larger one: a fine level sees an eye without its face."""
+    widths = boxes[:, 2] - boxes[:, 0]
+    whole = (scores >= _SURE) & (widths > _LARGEST_FACE / 2)
+    centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
+    inside = ((boxes[whole, :2] < centres) & (centres < boxes[whole, 2:])).all(axis=2)
+    return np.asarray(
+        (inside & (2 * widths[:, None] < widths[whole])).any(axis=1) & (scores < _SURE)
+    )
 
 
 def _tiles(length: int) -> list[tuple[int, tuple[int, int]]]:

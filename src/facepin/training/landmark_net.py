@@ -142,14 +142,23 @@ class _Shipped(nn.Module):
 
 
 def export_landmarker(
-    net: LandmarkNet, scheme: Scheme, path: Path, samples: Sequence[Pixels], error_factor: float
+    net: LandmarkNet,
+    scheme: Scheme,
+    path: Path,
+    samples: Sequence[Pixels],
+    error_factor: float,
+    *,
+    both_ways: bool = False,
 ) -> float:
-    """`error_factor` is the real error over the expected one, measured on held-out faces."""
+    """`error_factor` is the real error over the expected one, measured on held-out faces.
+
+    `both_ways` has the model also look at each crop's mirror image.
+    """
     metadata = {"kind": "votes", "scheme": scheme.to_dict(), "side": net.side, "margin": MARGIN}
     return export(
         _Shipped(baked(net), error_factor),
         path,
-        metadata,
+        {**metadata, "both_ways": both_ways},
         samples,
         stays_float=lambda name: "/trunk" not in name,
         tolerance=0.02,
