@@ -83,7 +83,7 @@ class CellDetector:
 
 
 def _parts_of_faces(boxes: Floats, scores: Floats) -> np.ndarray:
-    """Doubtful boxes inside a sure and far larger one: a fine level sees an eye without its face."""
+    """Doubtful boxes inside a sure, far larger one: a fine level sees an eye, not its face."""
     widths = boxes[:, 2] - boxes[:, 0]
     whole = (scores >= _SURE) & (widths > _LARGEST_FACE / 2)
     centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2

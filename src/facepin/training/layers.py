@@ -20,7 +20,8 @@ class RoundedConv(nn.Conv2d):
     def rounded(self) -> Tensor:
         weight = self.weight.detach()
         step = weight.abs().amax(dim=(1, 2, 3), keepdim=True).clamp_min(1e-12) / _LEVELS
-        return self.weight.add((weight / step).round() * step - weight)
+        rounding: Tensor = (weight / step).round() * step - weight
+        return self.weight + rounding  # the gradient passes as if nothing were rounded
 
     def forward(self, input: Tensor) -> Tensor:
         return self._conv_forward(input, self.rounded(), self.bias)

@@ -79,7 +79,8 @@ def run(
     with torch.no_grad():
         before = task.validate(start)
     limits = (_DEFAULT_SECONDS, schedule.steps) if minutes is None else (60 * minutes, math.inf)
-    history = fit(task, replace(schedule, seconds=limits[0], steps=limits[1]), checkpoint)
-    if not history.validation[-1] < before:
+    schedule = replace(schedule, seconds=limits[0], steps=limits[1], keep_best=True)
+    history = fit(task, schedule, checkpoint)
+    if not min(history.validation) < before:
         task.net.load_state_dict(start.state_dict())
-    return before, min(before, history.validation[-1]), history
+    return before, min(before, *history.validation), history

@@ -54,8 +54,7 @@ def train_detector(labels: Labels, output: Path, minutes: float | None = None) -
     figures = common.run(task, schedule, minutes, checkpoint)
     export_detector(net, output, task.samples())
     checkpoint.unlink()
-    counts = int((~held).sum()), int(held.sum())
-    return common.Outcome(*counts, *figures)
+    return common.Outcome(int((~held).sum()), int(held.sum()), *figures)
 
 
 def _prepared(image: LabelledImage, finder: Finder) -> tuple[Pixels, LabelledImage]:

@@ -31,7 +31,7 @@ from facepin.training.tuning import common, patches
 _BATCH = 32
 _RIDGE, _REACH = 0.02, 0.12  # a known point's weight is held down more the farther off it is
 _REWEIGHTINGS = 4
-_RATE, _TRUNK_FACTOR, _HOLD = 3e-3, 0.1, 10.0
+_RATE, _TRUNK_FACTOR, _HOLD = 2e-3, 0.05, 10.0
 _VARIATION = Variation(loose_frame=0.1, covered=0.15, soft=0.05, wrong_way_up=0.04, light=0.7)
 # People label the two sides a little differently, so the weighted sums are fitted without flips.
 _PLAIN = Variation(loose_frame=0, covered=0, soft=0, wrong_way_up=0, light=0, flipped=0)
