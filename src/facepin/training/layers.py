@@ -24,7 +24,7 @@ class RoundedConv(nn.Conv2d):
         return self.weight + rounding  # the gradient passes as if nothing were rounded
 
     def forward(self, input: Tensor) -> Tensor:
-        return self._conv_forward(input, self.rounded(), self.bias)
+        return functional.conv2d(input, self.rounded(), self.bias, self.stride, self.padding)
 
     def baked(self) -> nn.Conv2d:
         shape = self.in_channels, self.out_channels, self.kernel_size, self.stride, self.padding
