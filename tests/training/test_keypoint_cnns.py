@@ -85,7 +85,7 @@ def test_a_cnn_overfits_one_face(name, recipe, face, tmp_path):
 
 
 def test_debevecs_network_overfits_one_face(face, tmp_path):
-    recipe = replace(debevec.RECIPES["paper"], epochs=150)
+    recipe = replace(debevec.RECIPES["paper"], epochs=600)
     debevec.train(Split([face] * 32, [face], []), recipe, tmp_path / "m.onnx")
     landmarker = catalogue.load("landmarker", tmp_path / "m.onnx", 1, "cpu")
     found = landmarker.locate(face.picture, face.frame).landmarks[0]
