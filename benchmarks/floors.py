@@ -67,8 +67,8 @@ class Meter:
 def metered() -> Meter:
     meter = Meter()
     meter.watch(ModelFile, "run")
-    for owner, name in ((Image, "open"), (images, "_pixels"), (Image.Image, "save")):
-        meter.watch(owner, name)
+    meter.watch(Image, "open")
+    meter.watch(Image.Image, "save")
     meter.watch(ImageFile.ImageFile, "load")
     meter.watch(Image.Image, "tobytes")
     meter.watch_generator(video_reader.VideoReader, "frames")

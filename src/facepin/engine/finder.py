@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from facepin.engine import catalogue
 from facepin.engine.detector import CellDetector
 from facepin.engine.landmarker import VoteLandmarker
-from facepin.engine.protocols import Detector, Landmarker
+from facepin.engine.protocols import Detector, Landmarker, Located
 from facepin.engine.settling import settle_at_any_roll
 from facepin.errors import FacepinError
 from facepin.faces import Faces
@@ -25,6 +25,7 @@ _NUMBER = (int, float, np.integer, np.floating)
 # Below this many pixels, decoding a JPEG again for its small faces loses more than reducing gains.
 _REDUCE_FROM = 3_000_000
 _CANDIDATE = 0.6  # of the threshold: a detection that the landmarker's face score may lift over it
+_NEARLY = 0.8
 _SURE = 0.5  # a detection that the landmarker should look at from every side before refusing it
 
 
@@ -99,12 +100,13 @@ class Finder:
             frames = Frames.from_boxes(found.boxes)
         if self.landmarker is None:
             return found, frames
+        if len(found) and self._second_opinion and (reduced := picture.as_decoded()) is not picture:
+            # A false detection must not be the reason that a JPEG is decoded again in full.
+            likely = _judged(self.landmarker, reduced, found, frames)[1] >= _NEARLY * self.threshold
+            found, frames = found[likely], frames[likely]
         if not len(found):
             return Faces.empty(self.landmarker.scheme), frames
-        located = settle_at_any_roll(self.landmarker, picture, frames, found.scores >= _SURE)
-        scores = found.scores
-        if located.face_scores is not None:
-            scores = np.sqrt(scores * located.face_scores)
+        located, scores = _judged(self.landmarker, picture, found, frames)
         kept = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= self.threshold)]
         points = located.landmarks[kept], located.confidence[kept]
         faces = Faces(found.boxes[kept], scores[kept], *points, self.landmarker.scheme)
@@ -130,6 +132,16 @@ def find(
 
 
 shared_finder = lru_cache(maxsize=4)(Finder)
+
+
+def _judged(
+    landmarker: Landmarker, picture: Picture, found: Faces, frames: Frames
+) -> tuple[Located, Floats]:
+    """The detections' points, and the scores of both stages joined."""
+    located = settle_at_any_roll(landmarker, picture, frames, found.scores >= _SURE)
+    if located.face_scores is None:
+        return located, found.scores
+    return located, np.sqrt(found.scores * located.face_scores)
 
 
 def _checked_boxes(boxes: ArrayLike) -> Floats:

@@ -31,6 +31,12 @@ class Picture:
         self._restore()
         return self._in_rgb(self._pixels)
 
+    def as_decoded(self) -> "Picture":
+        """A view whose crops make do with the pixels at hand; itself if those are all there are."""
+        if self._decode_whole is None:
+            return self
+        return Picture(self._pixels, bgr=self._bgr, size=(self.width, self.height))
+
     def resized(self, width: int, height: int) -> Pixels:
         """The whole picture at another size, in RGB."""
         return self._in_rgb(resize(self._pixels, width, height))
