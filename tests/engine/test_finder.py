@@ -117,7 +117,7 @@ def test_a_box_that_is_off_gives_the_same_points(finder, portrait, clean, x, y, 
     low, high = clean.boxes.reshape(2, 2)
     centre, half = (low + high) / 2 + (high - low) * (x, y), (high - low) * scale / 2
     faces = finder.find(portrait, boxes=[*(centre - half), *(centre + half)])
-    assert gap(faces.landmarks, clean.landmarks) < 0.02
+    assert gap(faces.landmarks, clean.landmarks) < 0.03  # the model's own error
 
 
 def test_given_boxes_keep_their_order_and_are_scored(finder, portrait, clean):

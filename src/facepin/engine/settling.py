@@ -7,7 +7,7 @@ from facepin.geometry import Frames
 from facepin.media.picture import Picture
 
 # In face sizes. Within these, a second look would move the points by less than their error.
-_CENTRE_SLACK, _AXIS_SLACK = 0.1, 0.16
+_CENTRE_SLACK, _AXIS_SLACK = 0.09, 0.22
 _MOST_REPEATS = 2
 _DOUBT = 0.5
 _OTHER_ROLLS = np.exp(1j * np.radians([60, 120, 180, 240, 300])).astype(np.complex64)
