@@ -100,10 +100,16 @@ class Finder:
             frames = Frames.from_boxes(found.boxes)
         if self.landmarker is None:
             return found, frames
-        if len(found) and self._second_opinion and (reduced := picture.as_decoded()) is not picture:
+        reduced = picture.as_decoded()
+        if (
+            reduced is not picture
+            and self._second_opinion
+            and (doubted := found.scores < _SURE).any()
+        ):
             # A false detection must not be the reason that a JPEG is decoded again in full.
-            likely = _judged(self.landmarker, reduced, found, frames)[1] >= _NEARLY * self.threshold
-            found, frames = found[likely], frames[likely]
+            scores = _judged(self.landmarker, reduced, found[doubted], frames[doubted])[1]
+            doubted[doubted] = scores < _NEARLY * self.threshold
+            found, frames = found[~doubted], frames[~doubted]
         if not len(found):
             return Faces.empty(self.landmarker.scheme), frames
         located, scores = _judged(self.landmarker, picture, found, frames)
