@@ -170,10 +170,11 @@ def test_two_tabs_cannot_overwrite_each_other_silently(served, visit, saved, cho
 
 def test_an_edit_waits_for_a_server_that_is_away(served, visit, saved):
     tab = visit(served())
-    tab.page.route("**/api/**", lambda route: route.abort())
+    # Playwright's own routing starts late, and can let the first request through.
+    tab.page.evaluate("() => { window.real = fetch; window.fetch = () => Promise.reject(); }")
     tab.page.keyboard.press("ArrowRight")
     tab.shows("problem", "Not saved")
-    tab.page.unroute("**/api/**")
+    tab.page.evaluate("() => { window.fetch = window.real; }")
     tab.settle()
     expect(tab.page.locator("#problem")).to_be_hidden()
     assert saved()["c.png"][0]["landmarks"][0] == [131, 130]
