@@ -57,7 +57,7 @@ def load(
     if isinstance(image, Picture):
         return image
     if isinstance(image, Image.Image):
-        with explained("image"):
+        with _explained("image"):
             check_size(*image.size)
             if getattr(image, "tile", None) and getattr(image, "fp", None) is None:
                 raise ImageError("its file was closed before its pixels were read")
@@ -83,7 +83,7 @@ def open_image(source: StrPath | bytes) -> Iterator[Image.Image]:
     """Open a file by its content. Any fault inside the block is reported as that file's."""
     named = isinstance(source, str | os.PathLike)
     with (
-        explained(os.fspath(source) if named else "image bytes"),  # type: ignore[arg-type]
+        _explained(os.fspath(source) if named else "image bytes"),  # type: ignore[arg-type]
         Path(source).open("rb") if named else io.BytesIO(source) as stream,  # type: ignore[arg-type]
     ):
         if not stream.read(1):
@@ -91,7 +91,7 @@ def open_image(source: StrPath | bytes) -> Iterator[Image.Image]:
         try:
             opened = Image.open(stream, formats=_COMMON_FORMATS)
         except UnidentifiedImageError:
-            load_plugins()
+            _load_plugins()
             opened = Image.open(stream, formats=_RARER_FORMATS)
         with opened:
             check_size(*opened.size)
@@ -128,14 +128,24 @@ def upright_pixels(opened: Image.Image) -> Pixels:
 def save(path: StrPath, pixels: Pixels) -> None:
     """Write RGB pixels, and no metadata, in the format that the suffix names."""
     path = Path(path)
-    if path.suffix.lower() not in SUFFIXES:
+    write_image(path, Image.fromarray(pixels), format_for(path), SAVING)
+
+
+def format_for(path: Path) -> str:
+    """Pillow's name for the format that the suffix names."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
         raise ImageError(f"{path}: end the name in an image format, such as .jpg or .png")
-    if path.suffix.lower() not in (".jpg", ".jpeg", ".png"):
-        load_plugins()
+    Image.preinit()
+    if suffix not in Image.EXTENSION:
+        _load_plugins()
+    return Image.EXTENSION[suffix]
+
+
+def write_image(path: Path, image: Image.Image, format: str, options: dict[str, Any]) -> None:
     buffer = io.BytesIO()  # writing to a file, Pillow takes a short write on a full disk as success
-    buffer.name = path.name
-    with explained(str(path)), atomic(path) as draft:
-        Image.fromarray(pixels).save(buffer, **SAVING)
+    with _explained(str(path)), atomic(path) as draft:
+        image.save(buffer, format, **options)
         draft.write_bytes(buffer.getbuffer())
 
 
@@ -146,7 +156,7 @@ def encode(pixels: Pixels, format: Literal["JPEG", "PNG"]) -> bytes:
 
 
 def _contents(file: Any) -> bytes:
-    with explained("image file"):
+    with _explained("image file"):
         if isinstance(file, io.TextIOBase):
             raise ImageError('open it in binary mode, "rb"')
         with suppress(AttributeError, OSError):  # a download cannot be rewound
@@ -165,7 +175,7 @@ def rgb_pixels(image: Image.Image) -> Pixels:
 
 
 @cache
-def load_plugins() -> None:
+def _load_plugins() -> None:
     """Loading these takes longer than finding the faces in a JPEG, so it waits for a need."""
     import pillow_heif
 
@@ -174,7 +184,7 @@ def load_plugins() -> None:
 
 
 @contextmanager
-def explained(name: str) -> Iterator[None]:
+def _explained(name: str) -> Iterator[None]:
     try:
         yield
     except UnidentifiedImageError:

@@ -1,6 +1,5 @@
 """Reading and writing every page or frame of a picture file, and nothing else that it holds."""
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,17 +8,16 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from facepin.errors import ImageError
-from facepin.files import StrPath, atomic
+from facepin.files import StrPath
 from facepin.geometry import Pixels
 from facepin.media.arrays import MAX_PIXELS
 from facepin.media.images import (
     SAVING,
-    SUFFIXES,
-    explained,
-    load_plugins,
+    format_for,
     open_image,
     rgb_pixels,
     upright,
+    write_image,
 )
 
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
@@ -79,10 +77,7 @@ def read_pages(path: StrPath) -> Pages:
 def write_pages(path: StrPath, document: Pages) -> None:
     """Write in the format that the suffix names, which must be able to hold every page."""
     path = Path(path)
-    if path.suffix.lower() not in SUFFIXES:
-        raise ImageError(f"{path}: end the name in an image format, such as .jpg or .png")
-    load_plugins()
-    format = Image.registered_extensions()[path.suffix.lower()]
+    format = format_for(path)
     options = (_TIFF_SAVING if format == "TIFF" else SAVING) | document.presentation
     first, *rest = (_image(page, format) for page in document.pages)
     if rest:
@@ -97,10 +92,7 @@ def write_pages(path: StrPath, document: Pages) -> None:
             options["duration"] = [round(page.milliseconds) for page in shown]
         if format == "GIF" and any(page.alpha is not None for page in document.pages):
             options["disposal"] = 2  # clear each frame, or it would show through the next
-    with explained(str(path)), atomic(path) as draft:
-        # Writing to a file itself, Pillow would not notice a full disk.
-        first.save(encoded := io.BytesIO(), format, **options)
-        draft.write_bytes(encoded.getbuffer())
+    write_image(path, first, format, options)
 
 
 def _page(image: Image.Image) -> Page:
