@@ -23,6 +23,11 @@ def atomic(path: StrPath) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def require_suffix(output: Path, suffix: str) -> None:
+    if output.suffix.lower() != suffix or output.is_dir():
+        raise FacepinError(f"{output}: the output is a file whose name ends in {suffix}")
+
+
 def refuse_overwrite(output: StrPath, inputs: Iterable[StrPath]) -> None:
     """Raise if `output` is one of `inputs`, under whatever name."""
     output = Path(output)

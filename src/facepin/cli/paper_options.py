@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from facepin.errors import FacepinError
-from facepin.files import atomic, refuse_overwrite
+from facepin.files import atomic, refuse_overwrite, require_suffix
 
 
 def _checked_effort(effort: float) -> float:
@@ -28,8 +27,7 @@ Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1)]
 @contextmanager
 def writing(output: Path, suffix: str, labels: Path) -> Iterator[Path]:
     """Finds out before the training that the output cannot be written."""
-    if output.suffix.lower() != suffix or output.is_dir():
-        raise FacepinError(f"{output}: the output is a file whose name ends in {suffix}")
+    require_suffix(output, suffix)
     refuse_overwrite(output, [labels])
     with atomic(output) as draft:
         draft.touch()

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facepin.cli.apps import train
-from facepin.errors import FacepinError, LabelError, needs_extra
-from facepin.files import atomic, refuse_overwrite
+from facepin.cli.paper_options import Model
+from facepin.errors import LabelError, needs_extra
+from facepin.files import atomic, refuse_overwrite, require_suffix
 from facepin.schemes import Scheme
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 Source = Annotated[
     Path, typer.Argument(metavar="LABELS", help="A labels file, or the folder that was labelled.")
 ]
-Output = Annotated[Path, typer.Option("--output", "-o", help="The .onnx file to write.")]
 Minutes = Annotated[
     float | None,
     typer.Option(min=0.01, help="Train for this long. By default it suits the labels, up to 3.3."),
@@ -34,7 +34,7 @@ Curves = Annotated[Path | None, typer.Option(metavar="PNG", help="Write the loss
 @train.command()
 def landmarks(
     labels: Source,
-    output: Output,
+    output: Model,
     scheme: Annotated[str | None, typer.Option(help="A scheme's name or file.")] = None,
     minutes: Minutes = None,
     unconfirmed: Unconfirmed = False,
@@ -54,7 +54,7 @@ def landmarks(
 @train.command()
 def detector(
     labels: Source,
-    output: Output,
+    output: Model,
     minutes: Minutes = None,
     unconfirmed: Unconfirmed = False,
     curves: Curves = None,
@@ -78,8 +78,7 @@ def _training(
     for target, suffix in ((output, ".onnx"), (curves, ".png")):
         if target:
             refuse_overwrite(target, [path, *(image.path for image in labels.images)])
-            if target.suffix.lower() != suffix or target.is_dir():
-                raise FacepinError(f"{target}: give a file name that ends in {suffix}")
+            require_suffix(target, suffix)
     usable = labels if unconfirmed else labels.confirmed()
     skipped = sum(face.model_labelled for face in labels.faces()) * (not unconfirmed)
     if skipped and all(face.ignored for face in usable.faces()):

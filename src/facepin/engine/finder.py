@@ -25,7 +25,7 @@ _NUMBER = (int, float, np.integer, np.floating)
 # Below this many pixels, decoding a JPEG again for its small faces loses more than reducing gains.
 _REDUCE_FROM = 3_000_000
 _CANDIDATE = 0.6  # of the threshold: a detection that the landmarker's face score may lift over it
-_NEARLY = 0.8
+_NEARLY = 0.8  # of the threshold: a score on reduced pixels that full ones may lift over it
 _SURE = 0.5  # a detection that the landmarker should look at from every side before refusing it
 
 
