@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from common import arguments, processor, publish
 
-from facepin.engine.detector import CellDetector
+from facepin.engine.detection.detector import CellDetector
 from facepin.media.folders import walk
 
 HERE = Path(__file__).parent

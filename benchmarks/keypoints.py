@@ -6,12 +6,13 @@ from common import arguments, processor, publish, side_by_side
 
 import facepin
 from facepin.classic.debevec import log_polar
+from facepin.classic.debevec import study as debevec
+from facepin.classic.keypoint_cnns import robustness
+from facepin.classic.keypoint_cnns.data import read_test
 from facepin.engine import catalogue
 from facepin.evaluation.landmarks import nearest, nme
 from facepin.media.images import load
 from facepin.schemes.features import features
-from facepin.studies import debevec, robustness
-from facepin.training.keypoint_data import read_test
 
 CONDITIONS = [
     ("noise", 30),

@@ -16,8 +16,8 @@ from common import arguments, publish
 from facepin import Finder, Scheme
 from facepin.datasets import read
 from facepin.evaluation.landmarks import face_sizes, nearest, nme
-from facepin.labeler.proposer import Proposer
 from facepin.media.folders import walk
+from facepin.pages.labelling.proposer import Proposer
 
 ROUNDS = 21
 FIRST_TEST_PERSON = 33

@@ -14,10 +14,10 @@ from common import arguments, processor, publish, side_by_side
 
 import facepin
 from facepin import datasets
+from facepin.classic.rowley import study_systems as systems
 from facepin.classic.rowley.pyramid import STEP, sizes
 from facepin.media.images import load
 from facepin.media.picture import resize
-from facepin.studies import rowley_systems as systems
 
 PHOTOS = 8
 WIDTHS = 320, 640, 1024

@@ -19,7 +19,7 @@ from common import arguments, processor, publish
 import facepin
 from facepin import datasets
 from facepin.edit.anonymize import RECALL_SETTINGS
-from facepin.geometry import extents
+from facepin.geometry import bounding_boxes
 from facepin.media.images import load
 from facepin.media.video_reader import VideoReader
 
@@ -153,7 +153,7 @@ def pose(finder: facepin.Finder, data: Path) -> None:
 
 def street(finder: facepin.Finder, clips: np.ndarray) -> Iterator[tuple[np.ndarray, list]]:
     """720p frames, and for each face the visible pixels between its brows and mouth."""
-    features = [extents(finder.find(clip[0]).landmarks[0, 17:]) for clip in clips]
+    features = [bounding_boxes(finder.find(clip[0]).landmarks[0, 17:]) for clip in clips]
     for i in range(clips.shape[1]):
         frame, owners = np.full((720, 1280, 3), 150, np.uint8), np.zeros((720, 1280), np.uint8)
         # Who, how large, where: one stands, one walks in, one walks out, and one is far away.
@@ -208,7 +208,7 @@ def anonymising(finder: facepin.Finder, clips: np.ndarray, deface: Path, scratch
         rows.append([name, seconds, f"{exposed} of {len(frames)}", f"{np.mean(covered):.1%}"])
     slowest = rows[-1][1]
     rows = [[name, f"{s:.1f} s", f"{slowest / s:.1f}x", *rest] for name, s, *rest in rows]
-    header = ["", "Time", "Speed", "Frames exposed", "Picture masked"]
+    header = ["", "Time", "Speed", "Similarity exposed", "Picture masked"]
     publish("anonymize.md", "deface", header, rows)
 
 
@@ -249,7 +249,7 @@ def memory(clips: np.ndarray, scratch: Path) -> None:
             target = scratch / f"{command}-{count}.{suffix}"
             _, output = run(sys.executable, "-c", FACEPIN, command, source, "-o", target)
             rows[-1].append(f"{int(output.split()[-1]) / 1024:.0f} MiB")
-    publish("video.md", "memory", ["Frames", "`facepin find`", "`facepin anonymize`"], rows)
+    publish("video.md", "memory", ["Similarity", "`facepin find`", "`facepin anonymize`"], rows)
 
 
 def main() -> None:

@@ -4,9 +4,9 @@ import numpy as np
 from common import HELD_OUT_PHOTOS, arguments, read_sets, train
 
 from facepin import Scheme
-from facepin.training.detector_crops import DetectorCrops, Source
-from facepin.training.detector_net import DetectorNet, export_detector
-from facepin.training.detector_task import DetectorTask
+from facepin.training.detection.crops import DetectorCrops, Source
+from facepin.training.detection.net import DetectorNet, export_detector
+from facepin.training.detection.task import DetectorTask
 
 SHARES = {
     "news": 0.15,

@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from facepin.geometry import Frames
-from facepin.training.landmark_net import frames_of
-from facepin.training.landmark_task import Examples
+from facepin.geometry import Similarity
+from facepin.training.landmarks.net import frames_of
+from facepin.training.landmarks.task import Examples
 
 NAMES = ["300w-train", "aflw-train", "mtfl", "wider-train", "news", "fairface", "mafa"]
 HELD_OUT = 64  # the first faces of 300w-train
@@ -23,9 +23,9 @@ def examples_of(images: list, rows: range, device: torch.device) -> Examples:
         if face.landmarks is not None:
             (points if len(face.landmarks) == 68 else five)[i] = face.landmarks
     boxes = np.array([face.box for face in faces])
-    frames = Frames.from_boxes(boxes)
+    frames = Similarity.from_boxes(boxes)
     has_five, whole = (np.isfinite(values).all(axis=(1, 2)) for values in (five, points))
-    better = Frames.from_detections(boxes[has_five], five[has_five]), frames_of(points[whole])
+    better = Similarity.from_detections(boxes[has_five], five[has_five]), frames_of(points[whole])
     for known, part in zip((has_five, whole), better, strict=True):
         frames.centres[known], frames.axes[known] = part.centres, part.axes
     five[[face.model_labelled for face in faces]] = np.nan

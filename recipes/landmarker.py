@@ -10,10 +10,10 @@ from face_sets import HELD_OUT, examples_of
 from safetensors.torch import load_file
 
 from facepin import Finder, Scheme
-from facepin.engine.model_file import usable_cores
-from facepin.geometry import Frames, overlaps
-from facepin.training.landmark_net import accurate_net, export_landmarker, fast_net, frames_of
-from facepin.training.landmark_task import Examples, LandmarkTask, Variation
+from facepin.cores import usable_cores
+from facepin.geometry import Similarity, box_iou
+from facepin.training.landmarks.net import accurate_net, export_landmarker, fast_net, frames_of
+from facepin.training.landmarks.task import Examples, LandmarkTask, Variation
 
 SHARES = {
     "300w-train": 0.16,
@@ -42,7 +42,7 @@ def taught(rows: range, path: Path, device: torch.device) -> Examples:
     return result[reach < 1.1 * result.axes.norm(dim=1)]  # the rest are not shaped like faces
 
 
-def not_faces(owners, frames: Frames, device: torch.device) -> Examples:
+def not_faces(owners, frames: Similarity, device: torch.device) -> Examples:
     examples = Examples.at(
         owners, frames, np.full((len(frames), 68, 2), np.nan, np.float32), device
     )
@@ -55,23 +55,23 @@ def anywhere(images: list, rows: range, bank) -> Examples:
     owners = random.choice([i for i in rows if not images[i].faces], 50_000)
     centres = random.random((len(owners), 2)) * bank.shapes[:, 0].cpu().numpy()[owners]
     sizes = np.exp(random.uniform(np.log(16), np.log(250), len(owners)))
-    return not_faces(owners, Frames(centres @ [1, 1j], sizes + 0j), bank.device)
+    return not_faces(owners, Similarity(centres @ [1, 1j], sizes + 0j), bank.device)
 
 
 def mistakes(images: list, rows: list[int], device: torch.device) -> Examples:
     """What the shipped detector finds away from every label: hands, collars, wheels, dogs."""
     finder = Finder(landmarker=None, min_face=9, threshold=0.01, threads=1)
 
-    def in_picture(i: int) -> tuple[list[int], Frames, np.ndarray]:
+    def in_picture(i: int) -> tuple[list[int], Similarity, np.ndarray]:
         found, frames = finder.find_with_frames(finder.load(images[i].path))
         labels = np.reshape([face.box for face in images[i].faces], (-1, 4))
         # A small find may be a face that nobody labelled.
-        wrong = (overlaps(found.boxes, labels) < 0.03).all(axis=1) & (frames.sizes > 20)
+        wrong = (box_iou(found.boxes, labels) < 0.03).all(axis=1) & (frames.sizes > 20)
         return [i] * wrong.sum(), frames[wrong], found.scores[wrong]
 
     with ThreadPoolExecutor(usable_cores()) as pool:
         owners, frames, scores = zip(*pool.map(in_picture, rows), strict=True)
-    examples = not_faces(np.concatenate(owners).astype(int), Frames.join(frames), device)
+    examples = not_faces(np.concatenate(owners).astype(int), Similarity.join(frames), device)
     examples.weights = torch.tensor(np.concatenate(scores), device=device).clamp_max(0.15)
     print(len(examples), "false detections", flush=True)
     return examples

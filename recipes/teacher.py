@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from facepin import Scheme
 from facepin.geometry import to_points
-from facepin.training.landmark_net import LandmarkNet, accurate_net, frames_of
-from facepin.training.landmark_task import Examples, LandmarkTask, Variation, look
+from facepin.training.landmarks.net import LandmarkNet, accurate_net, frames_of
+from facepin.training.landmarks.task import Examples, LandmarkTask, Variation, look
 
 SCHEME = Scheme.load("ibug68")
 SHARES = {"300w-train": 0.66, "aflw-train": 0.2, "mtfl": 0.14}

@@ -7,12 +7,17 @@ from common import HELD_OUT_PHOTOS, arguments, read_labels, train
 from safetensors.torch import load_file, save_file
 
 from facepin import Finder
-from facepin.engine.verifier import SURE, views
-from facepin.geometry import overlaps
+from facepin.engine.detection.verifier import SURE, views
+from facepin.geometry import box_iou
 from facepin.media.images import load
 from facepin.media.picture import Picture
+from facepin.training.detection.verifier import (
+    Candidates,
+    VerifierNet,
+    VerifierTask,
+    export_verifier,
+)
 from facepin.training.tensors import best_device
-from facepin.training.verifier import Candidates, VerifierNet, VerifierTask, export_verifier
 
 # How often each picture is searched, and the share of the searches in which it is turned.
 SEARCHES = {
@@ -55,7 +60,7 @@ def searched(image, searches: int, turned: float, complete: bool, detector, rand
         found = detector.search(
             picture, 8 if random.random() < 0.7 else random.uniform(8, 20), 0.04
         )
-        shared = overlaps(found.boxes, labels)
+        shared = box_iou(found.boxes, labels)
         nearest, overlap = shared.argmax(axis=1), shared.max(axis=1)
         wide = found.boxes[:, 2] - found.boxes[:, 0]
         known = ~(ignored[nearest] & (overlap > 0.1)) & (

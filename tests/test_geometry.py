@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facepin.geometry import Frames, overlaps
+from facepin.geometry import Similarity, box_iou
 
 SHAPE = np.array([[-0.2, -0.2], [0.2, -0.2], [0, 0.05], [-0.15, 0.25], [0.15, 0.25]], np.float32)
 frames = st.builds(
-    lambda x, y, size, angle: Frames(
+    lambda x, y, size, angle: Similarity(
         np.array([x + 1j * y], np.complex64), np.array([size * np.exp(1j * angle)], np.complex64)
     ),
     st.floats(-500, 500),
@@ -19,7 +19,7 @@ frames = st.builds(
 
 @given(frames)
 def test_a_known_transform_is_recovered(frame):
-    fitted = Frames.fit(SHAPE, frame.apply(SHAPE))
+    fitted = Similarity.fit(SHAPE, frame.apply(SHAPE))
     assert fitted.centres == pytest.approx(frame.centres, abs=0.01)
     assert fitted.axes == pytest.approx(frame.axes, abs=0.01)
 
@@ -33,16 +33,16 @@ def test_transforms_compose_and_invert(outer, inner):
 
 @given(frames)
 def test_five_points_give_the_roll(frame):
-    found = Frames.from_detections(np.array([[0, 0, 10, 13]], np.float32), frame.apply(SHAPE))
+    found = Similarity.from_detections(np.array([[0, 0, 10, 13]], np.float32), frame.apply(SHAPE))
     assert np.angle(found.axes / frame.axes)[0] == pytest.approx(0, abs=1e-3)
 
 
 def test_a_box_with_the_forehead_gives_the_frame_of_one_without():
-    both = Frames.from_boxes(np.array([[0, 0, 100, 100], [0, -28, 100, 100]], np.float32))
+    both = Similarity.from_boxes(np.array([[0, 0, 100, 100], [0, -28, 100, 100]], np.float32))
     assert both.centres[0] == pytest.approx(both.centres[1], abs=1)
     assert both.axes[0] == pytest.approx(both.axes[1], abs=1)
 
 
 def test_overlaps():
     boxes = np.array([[0, 0, 2, 2], [1, 0, 3, 2], [5, 5, 6, 6]], np.float32)
-    assert overlaps(boxes[:1], boxes)[0] == pytest.approx([1, 1 / 3, 0])
+    assert box_iou(boxes[:1], boxes)[0] == pytest.approx([1, 1 / 3, 0])

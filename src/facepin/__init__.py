@@ -14,7 +14,7 @@ _MODULES = {
     "Faces": "faces",
     "Finder": "engine.finder",
     "Scheme": "schemes",
-    "Tracker": "engine.tracker",
+    "Tracker": "tracking.tracker",
     "align": "edit.align",
     "anonymize": "edit.anonymize",
     "crop_transforms": "edit.align",
@@ -29,11 +29,11 @@ if TYPE_CHECKING:
     from facepin.edit.draw import draw as draw
     from facepin.engine.finder import Finder as Finder
     from facepin.engine.finder import find as find
-    from facepin.engine.tracker import Tracker as Tracker
     from facepin.errors import FacepinError as FacepinError
     from facepin.faces import Face as Face
     from facepin.faces import Faces as Faces
     from facepin.schemes import Scheme as Scheme
+    from facepin.tracking.tracker import Tracker as Tracker
 else:
     __all__ = list(_MODULES)
 

@@ -1,7 +1,7 @@
 """The result type."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, overload
 
 import numpy as np
@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 from facepin.errors import FacepinError
 from facepin.geometry import Floats
-from facepin.pose import head_angles
+from facepin.pose import euler_angles, head_angles
 from facepin.schemes import NO_POINTS, Scheme
+
+OPTIONAL_OUTPUTS = ("depth", "visibility", "expressions", "gaze", "rotation")
+"""The fields of `Faces` that only some landmarkers fill."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,12 @@ class Face:
     landmarks: Floats
     confidence: Floats
     id: int | None = None
+    _: KW_ONLY
+    depth: Floats | None = None
+    visibility: Floats | None = None
+    expressions: Floats | None = None
+    gaze: Floats | None = None
+    rotation: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +51,34 @@ class Faces:
     scheme: Scheme
     ids: NDArray[np.int64] | None = None
     """(N,) track ids, in video."""
+    _: KW_ONLY
+    depth: Floats | None = None
+    """(N, K), in pixels, growing away from the camera."""
+    visibility: Floats | None = None
+    """(N, K), 0 to 1: low where a point is covered, or behind the head."""
+    expressions: Floats | None = None
+    """(N, E), 0 to 1, named by `scheme.expressions`."""
+    gaze: Floats | None = None
+    """(N, 2): yaw and pitch in degrees, with the signs of `pose`; NaN if the eyes are unseen."""
+    rotation: Floats | None = None
+    """(N, 3, 3): from the head's axes to the picture's, x right, y down and z away."""
 
     def __post_init__(self) -> None:
         n, k = len(self.boxes), len(self.scheme)
         shapes = {"boxes": (n, 4), "scores": (n,), "landmarks": (n, k, 2), "confidence": (n, k)}
-        if self.ids is not None:
-            shapes["ids"] = (n,)
-        for name, shape in shapes.items():
-            array = np.asarray(getattr(self, name), np.int64 if name == "ids" else np.float32)
+        optional_shapes = {
+            "ids": (n,),
+            "depth": (n, k),
+            "visibility": (n, k),
+            "expressions": (n, len(self.scheme.expressions)),
+            "gaze": (n, 2),
+            "rotation": (n, 3, 3),
+        }
+        for name, shape in (shapes | optional_shapes).items():
+            values = getattr(self, name)
+            if values is None and name in optional_shapes:
+                continue
+            array = np.asarray(values, np.int64 if name == "ids" else np.float32)
             if array.shape != shape:
                 raise FacepinError(f"expected {name} of shape {shape}, got {array.shape}")
             object.__setattr__(self, name, array)
@@ -81,9 +110,16 @@ class Faces:
         boxes, scores = self.boxes[index], self.scores[index]
         points = self.landmarks[index], self.confidence[index]
         ids = None if self.ids is None else self.ids[index]
+        outputs = {name: values[index] for name, values in self.optional_outputs.items()}
         if boxes.ndim == 1:
-            return Face(boxes, float(scores), *points, None if ids is None else int(ids))
-        return Faces(boxes, scores, *points, self.scheme, ids)
+            return Face(boxes, float(scores), *points, None if ids is None else int(ids), **outputs)
+        return Faces(boxes, scores, *points, self.scheme, ids, **outputs)
+
+    @property
+    def optional_outputs(self) -> dict[str, Floats]:
+        """Those of `depth`, `visibility`, `expressions`, `gaze` and `rotation` that are given."""
+        outputs = {name: getattr(self, name) for name in OPTIONAL_OUTPUTS}
+        return {name: values for name, values in outputs.items() if values is not None}
 
     @property
     def five_points(self) -> Floats:
@@ -103,6 +139,8 @@ class Faces:
         """
         if not len(self):
             return np.empty((0, 3), np.float32)
+        if self.rotation is not None:
+            return euler_angles(self.rotation)
         if self.scheme.points == Scheme.load("ibug68").points:
             return head_angles(self.landmarks, "ibug68")
         return head_angles(self.five_points, "five")

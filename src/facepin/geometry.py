@@ -31,7 +31,7 @@ def to_points(values: ArrayLike) -> Floats:
 
 
 @dataclass(frozen=True, slots=True)
-class Frames:
+class Similarity:
     """Where N faces lie: each maps face coordinates to the picture's.
 
     In face coordinates a face is upright and spans about -0.5 to 0.5, from ear to ear and from
@@ -75,8 +75,8 @@ class Frames:
     def __len__(self) -> int:
         return len(self.centres)
 
-    def __getitem__(self, index: Any) -> "Frames":
-        return Frames(self.centres[index], self.axes[index])
+    def __getitem__(self, index: Any) -> "Similarity":
+        return Similarity(self.centres[index], self.axes[index])
 
     @property
     def sizes(self) -> Floats:
@@ -86,20 +86,20 @@ class Frames:
         """(N, K, 2) or (K, 2) in face coordinates to (N, K, 2) in the picture's."""
         return to_points(to_complex(points) * self.axes[:, None] + self.centres[:, None])
 
-    def inverse(self) -> "Frames":
-        return Frames(-self.centres / self.axes, 1 / self.axes)
+    def inverse(self) -> "Similarity":
+        return Similarity(-self.centres / self.axes, 1 / self.axes)
 
-    def __matmul__(self, inner: "Frames") -> "Frames":
+    def __matmul__(self, inner: "Similarity") -> "Similarity":
         """The transforms that apply `inner` first."""
-        return Frames(self.centres + self.axes * inner.centres, self.axes * inner.axes)
+        return Similarity(self.centres + self.axes * inner.centres, self.axes * inner.axes)
 
 
-def extents(points: Floats) -> Floats:
+def bounding_boxes(points: Floats) -> Floats:
     """The (..., 4) boxes round (..., K, 2) points, of which some may be NaN."""
     return np.concatenate([np.nanmin(points, axis=-2), np.nanmax(points, axis=-2)], axis=-1)
 
 
-def overlaps(a: Floats, b: Floats) -> Floats:
+def box_iou(a: Floats, b: Floats) -> Floats:
     """Intersection over union of each of (N, 4) boxes with each of (M, 4)."""
     sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
     shared = np.maximum(sides, 0).prod(axis=-1)

@@ -30,13 +30,20 @@ def head_angles(points: Floats, scheme: Literal["ibug68", "five"]) -> Floats:
     used = points[:, weights > 0].astype(np.float64)
     usable = np.isfinite(used).all(axis=(1, 2)) & np.ptp(used, axis=1).any(axis=1)
     turns = fit_rotations(shape[weights > 0], weights[weights > 0], used[usable])
-    # Roll is taken off first, so that turning the picture changes neither yaw nor pitch.
-    yaw = np.arcsin(np.clip(turns[:, 2, 0], -1, 1))
-    pitch = np.arctan2(-turns[:, 2, 1], turns[:, 2, 2])
-    roll = np.arctan2(turns[:, 1, 0], turns[:, 0, 0])
     angles = np.full((len(points), 3), np.nan, np.float32)
-    angles[usable] = np.degrees(np.stack([yaw, pitch, roll], axis=1))
+    angles[usable] = euler_angles(turns)
     return angles
+
+
+def euler_angles(rotations: Floats | Doubles) -> Floats:
+    """(N, 3, 3) rotations to (N, 3) yaw, pitch and roll in degrees.
+
+    Roll is taken off first, so that turning the picture changes neither yaw nor pitch.
+    """
+    yaw = np.arcsin(np.clip(rotations[:, 2, 0], -1, 1))
+    pitch = np.arctan2(-rotations[:, 2, 1], rotations[:, 2, 2])
+    roll = np.arctan2(rotations[:, 1, 0], rotations[:, 0, 0])
+    return np.asarray(np.degrees(np.stack([yaw, pitch, roll], axis=1)), np.float32)
 
 
 @cache

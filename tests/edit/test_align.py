@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import facepin
 from facepin import FacepinError, Faces, Scheme
-from facepin.geometry import Frames
+from facepin.geometry import Similarity
 
 ARCFACE = [[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]]
 LEVEL = [[-20, 0], [20, 0], [0, 20], [-15, 40], [15, 40]]
@@ -14,7 +14,7 @@ TEMPLATES = ["arcface", "ffhq", "plain"]
 
 
 def placed(points, centre=200 + 150j, axis=1):
-    points = Frames(np.array([centre], "F"), np.array([axis], "F")).apply(points)
+    points = Similarity(np.array([centre], "F"), np.array([axis], "F")).apply(points)
     middle, half = points.mean(axis=1), 50 * abs(axis)
     boxes = np.hstack([middle - half, middle + half])
     return Faces(boxes, [1], points, np.ones((1, 5)), Scheme.load("five"))

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from facepin import Faces, Finder
 from facepin.engine.catalogue import model_path
-from facepin.engine.verifier import LEAST_DOUBTED, verified
-from facepin.geometry import overlaps
+from facepin.engine.detection.verifier import LEAST_DOUBTED, verified
+from facepin.geometry import box_iou
 from facepin.media.picture import Picture
 
 
@@ -53,7 +53,7 @@ def test_a_box_that_is_off_moves_back(detector, portrait, shift):
     face = detector.search(picture := Picture(portrait), 20, 0.5)
     off = doubtful(face, shift)
     moved = verified(off, picture, "fast")[1]
-    assert overlaps(moved, face.boxes) > overlaps(off.boxes, face.boxes) + 0.02
+    assert box_iou(moved, face.boxes) > box_iou(off.boxes, face.boxes) + 0.02
 
 
 @given(st.floats(0.02, 1))

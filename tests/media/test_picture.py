@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facepin.geometry import Frames
+from facepin.geometry import Similarity
 from facepin.media.picture import Picture
 
 Y, X = np.mgrid[:701, :903]
@@ -16,7 +16,7 @@ def spot_picture(radius):
 
 
 def frame(centre, axis):
-    return Frames(np.array([centre], np.complex64), np.array([axis], np.complex64))
+    return Similarity(np.array([centre], np.complex64), np.array([axis], np.complex64))
 
 
 @given(st.floats(40, 1200), st.floats(-3.1, 3.1), st.floats(-0.2, 0.2), st.floats(-0.2, 0.2))

@@ -5,9 +5,9 @@ import torch
 from facepin import Finder
 from facepin.datasets import LabelledFace, LabelledImage
 from facepin.training.bank import Bank, warp_by_gathering, warp_by_opencv
-from facepin.training.detector_crops import DetectorCrops, Source
-from facepin.training.landmark_net import fast_net, frames_of
-from facepin.training.landmark_task import Examples, LandmarkTask, Variation
+from facepin.training.detection.crops import DetectorCrops, Source
+from facepin.training.landmarks.net import fast_net, frames_of
+from facepin.training.landmarks.task import Examples, LandmarkTask, Variation
 
 CPU = torch.device("cpu")
 

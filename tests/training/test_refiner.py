@@ -1,7 +1,7 @@
 import torch
 
+from facepin.training.landmarks.refiner import Refiner
 from facepin.training.loop import Schedule, fit
-from facepin.training.refiner import Refiner
 
 SIDE = 32
 

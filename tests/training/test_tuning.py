@@ -7,7 +7,7 @@ import pytest
 import facepin
 from facepin.datasets import LabelledFace, LabelledImage
 from facepin.engine.catalogue import model_path
-from facepin.engine.detector import CellDetector
+from facepin.engine.detection.detector import CellDetector
 from facepin.media.images import save
 from facepin.training.tuning.detector import verifier_hinders
 from facepin.training.tuning.landmarker import fit_weights

@@ -2,8 +2,13 @@ import numpy as np
 import torch
 
 from facepin.engine.model_file import ModelFile
+from facepin.training.detection.verifier import (
+    Candidates,
+    VerifierNet,
+    VerifierTask,
+    export_verifier,
+)
 from facepin.training.loop import Schedule, fit
-from facepin.training.verifier import Candidates, VerifierNet, VerifierTask, export_verifier
 
 
 def test_it_learns_to_find_and_follow_a_square(tmp_path):

@@ -19,8 +19,8 @@ import ray.exceptions
 
 from facepin.batch.jobs import Job
 from facepin.batch.tasks import Outcome, Task
-from facepin.engine.workers import Workers
 from facepin.errors import FacepinError, ModelError
+from facepin.workers import Workers
 
 # A dataset lists its inputs before it starts, so a long stream becomes several, one by one.
 _ROUND_TASKS, _ROUND_BYTES = 500_000, 2**28

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from facepin.batch.jobs import Job, named_like_video
 from facepin.batch.tasks import Outcome, Task
-from facepin.engine.model_file import usable_cores
-from facepin.engine.workers import Workers
+from facepin.cores import usable_cores
+from facepin.workers import Workers
 
 _MOST_ON_A_GPU = 4  # each process holds a CUDA context of several hundred megabytes
 

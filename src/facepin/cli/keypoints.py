@@ -14,7 +14,7 @@ from facepin.errors import FacepinError, needs_extra
 from facepin.schemes import Scheme
 
 if TYPE_CHECKING:
-    from facepin.training.keypoint_data import Split
+    from facepin.classic.keypoint_cnns.data import Split
 
 _NETWORKS = {
     "nose": "the small CNN that finds the nose tip",
@@ -51,13 +51,13 @@ def study_debevec(
     models: Models = None,
 ) -> None:
     """Run Debevec's experiments, and answer his closing question."""
-    from facepin.training.keypoint_data import read_split, read_test
+    from facepin.classic.keypoint_cnns.data import read_split, read_test
 
     others = read_test(other) if other else []
     more = read_split(varied).train if varied else []
     with _studying(labels, output, test, scheme, models) as (data, folder, draft):
         with needs_extra("train"):
-            from facepin.studies import debevec
+            from facepin.classic.debevec import study as debevec
         debevec.study(data, others, more, folder, effort).write(draft)
 
 
@@ -78,7 +78,9 @@ def _add_training(network: str, description: str) -> None:
         with writing(output, ".onnx", labels) as draft:
             data = _read(labels, scheme)
             with needs_extra("train"):
-                from facepin.training import debevec, keypoint_cnns, keypoint_recipes
+                from facepin.classic.debevec import training as debevec
+                from facepin.classic.keypoint_cnns import recipes as keypoint_recipes
+                from facepin.classic.keypoint_cnns import training as keypoint_cnns
             if network == "debevec":
                 debevec.train(data, debevec.RECIPES[recipe].with_effort(effort), draft, seed)
             else:
@@ -100,7 +102,7 @@ def _add_study(network: str, description: str) -> None:
             if network != "nose" and data.test[0].scheme.points != data.train[0].scheme.points:
                 raise FacepinError(f"{test} has other points than {labels}: use one scheme in both")
             with needs_extra("train"):
-                from facepin.studies import keypoint_cnns
+                from facepin.classic.keypoint_cnns import study as keypoint_cnns
             keypoint_cnns.study(network, data, folder, effort).write(draft)
 
 
@@ -122,10 +124,10 @@ def study_robustness(
     scheme: SchemeName = None,
 ) -> None:
     """Plot landmarkers' error against noise, size, rotation, blur, darkness and more."""
-    from facepin.training.keypoint_data import read_examples, split
+    from facepin.classic.keypoint_cnns.data import read_examples, split
 
     with needs_extra("report"):
-        from facepin.studies import robustness
+        from facepin.classic.keypoint_cnns import robustness
     with writing(output, ".html", labels) as draft:
         names = landmarker or catalogue.shipped_names("landmarker")
         landmarkers = {name: catalogue.load("landmarker", name, None, "cpu") for name in names}
@@ -134,7 +136,7 @@ def study_robustness(
 
 
 def _read(labels: Path, scheme: str | None) -> "Split":
-    from facepin.training.keypoint_data import read_split
+    from facepin.classic.keypoint_cnns.data import read_split
 
     return read_split(labels, Scheme.load(scheme) if scheme else None)
 
@@ -151,7 +153,7 @@ def _studying(
 
 
 def _with_test(data: "Split", test: Path | None, scheme: str | None) -> "Split":
-    from facepin.training.keypoint_data import read_test
+    from facepin.classic.keypoint_cnns.data import read_test
 
     if test:
         data = data._replace(test=read_test(test, Scheme.load(scheme) if scheme else None))

@@ -63,8 +63,8 @@ def label(
     from threading import Thread
 
     with needs_extra("label"):
-        from facepin.labeler.server import listen, serve
-        from facepin.labeler.session import Session
+        from facepin.pages.labelling.server import listen, serve
+        from facepin.pages.labelling.session import Session
 
     finder = Finder(detector, landmarker, min_face, threshold, threads=1)
     session = Session(folder, finder, _scheme(scheme), labels, follow_links)

@@ -29,7 +29,7 @@ def train_rowley(
         writing(output.with_stem(f"{output.stem}-fast"), ".onnx", data) as fast,
     ):
         with needs_extra("classic,train"):
-            from facepin.training.rowley import recipe
+            from facepin.classic.rowley.training import recipe
         recipe.train(data, full, fast, effort, copies, seed)
 
 
@@ -46,5 +46,6 @@ def study_rowley(
     """
     with writing(output, ".html", data) as draft:
         with needs_extra("classic,report"):
-            from facepin.studies import rowley, rowley_systems
+            from facepin.classic.rowley import study as rowley
+            from facepin.classic.rowley import study_systems as rowley_systems
         rowley.study(data, rowley_systems.Models(full, fast)).write(draft)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from facepin.geometry import Floats, extents
+from facepin.geometry import Floats, bounding_boxes
 from facepin.media.images import SIDEWAYS, open_image, orientation
 from facepin.schemes import Scheme
 
@@ -36,7 +36,7 @@ class LabelledFace:
     def bounds(self) -> Floats | None:
         """The box with its corners in order, or else the points' extent."""
         if self.box is None and self.landmarks is not None and self.has_points:
-            return extents(self.landmarks)
+            return bounding_boxes(self.landmarks)
         return None if self.box is None else np.sort(self.box.reshape(2, 2), axis=0).ravel()
 
 

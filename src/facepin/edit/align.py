@@ -9,7 +9,7 @@ import numpy as np
 
 from facepin.errors import FacepinError
 from facepin.faces import Faces, check_faces
-from facepin.geometry import Floats, Frames, Pixels, to_complex
+from facepin.geometry import Floats, Pixels, Similarity, to_complex
 from facepin.media.images import ImageLike, load
 from facepin.media.picture import Picture
 from facepin.schemes.features import feature_groups
@@ -58,10 +58,10 @@ def align(
     return crops
 
 
-def cut_crops(picture: Picture, transforms: Frames, side: int) -> Iterator[Pixels]:
+def cut_crops(picture: Picture, transforms: Similarity, side: int) -> Iterator[Pixels]:
     """The RGB crop for each of `crop_transforms`, one at a time, as many large ones fill memory."""
     middle = (1 + 1j) * (side - 1) / 2
-    squares = Frames(transforms.centres + middle * transforms.axes, transforms.axes * side)
+    squares = Similarity(transforms.centres + middle * transforms.axes, transforms.axes * side)
     for i, step in enumerate(transforms.sizes.tolist()):
         # Several samples a pixel keep fine patterns from aliasing.
         samples = min(math.ceil(step - 0.01), _MOST_SAMPLES) or 1
@@ -71,7 +71,7 @@ def cut_crops(picture: Picture, transforms: Frames, side: int) -> Iterator[Pixel
 
 def crop_transforms(
     faces: Faces, template: Template = "arcface", size: int | None = None, margin: float = MARGIN
-) -> Frames:
+) -> Similarity:
     """From the pixels of each crop that `align` makes to the picture's.
 
     `.apply(points)` maps points back to the picture, and `.inverse().apply(points)` into the crop.
@@ -79,14 +79,14 @@ def crop_transforms(
     check_faces(faces)
     side = checked_size(template, size, margin)
     if not len(faces):
-        return Frames(np.empty(0, np.complex64), np.empty(0, np.complex64))
+        return Similarity(np.empty(0, np.complex64), np.empty(0, np.complex64))
     points, template_points = _anchors(faces)
     right_eye, left_eye = to_complex(points[:, :2]).T
     eyes, across = (right_eye + left_eye) / 2, left_eye - right_eye
     if not (np.isfinite(points).all() and across.all()):
         raise FacepinError("aligning needs every face's nose, mouth and two separate eyes")
     if template == "arcface":
-        return Frames.fit(points, template_points[None] * side / SIZES["arcface"]).inverse()
+        return Similarity.fit(points, template_points[None] * side / SIZES["arcface"]).inverse()
     if template == "ffhq":
         down = to_complex(points[:, 3:].mean(axis=1)) - eyes
         centres, rightward = eyes + 0.1 * down, across - 1j * down
@@ -96,7 +96,7 @@ def crop_transforms(
         centres, rightward = to_complex((low + high) / 2), across
         spans = (high - low).max(axis=1) * (1 + 2 * margin)
     steps = rightward / abs(rightward) * spans / side
-    return Frames(centres - steps * ((1 + 1j) * (side - 1) / 2), steps)
+    return Similarity(centres - steps * ((1 + 1j) * (side - 1) / 2), steps)
 
 
 def _anchors(faces: Faces) -> tuple[Floats, Floats]:

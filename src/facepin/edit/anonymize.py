@@ -10,7 +10,7 @@ import numpy as np
 from facepin.engine.finder import shared_finder
 from facepin.errors import FacepinError
 from facepin.faces import Faces, check_faces
-from facepin.geometry import Floats, Pixels, extents
+from facepin.geometry import Floats, Pixels, bounding_boxes
 from facepin.media.images import ImageLike, load
 
 Method = Literal["solid", "mosaic", "blur"]
@@ -53,7 +53,7 @@ def mask_boxes(faces: Faces) -> Floats:
     points = np.concatenate([faces.boxes.reshape(-1, 2, 2), faces.landmarks], axis=1)
     if not np.isfinite(faces.boxes).all():
         raise FacepinError("a face cannot be hidden, because its box is not finite")
-    low, high = extents(points).reshape(-1, 2, 2).transpose(1, 0, 2)
+    low, high = bounding_boxes(points).reshape(-1, 2, 2).transpose(1, 0, 2)
     margins = _MARGIN * (high - low).max(axis=1, keepdims=True)
     return np.hstack([low - margins, high + margins])
 

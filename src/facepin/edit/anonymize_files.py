@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facepin.edit.anonymize import RECALL_SETTINGS, Method, check_method, hide, mask_boxes, regions
-from facepin.edit.trails import Sighted, Trails
-from facepin.engine.cuts import Change, CutDetector
 from facepin.engine.finder import Finder, shared_finder
-from facepin.engine.pairing import best_pairs
-from facepin.engine.tracker import Tracker
 from facepin.faces import Faces
 from facepin.files import StrPath, refuse_overwrite
-from facepin.geometry import Pixels, overlaps
+from facepin.geometry import Pixels, box_iou
 from facepin.media.pages import Page, read_pages, write_pages
 from facepin.media.video import is_video
+from facepin.tracking.association import best_pairs
+from facepin.tracking.shots import Change, CutDetector
+from facepin.tracking.tracker import Tracker
+from facepin.tracking.trails import Sighted, Trails
 
 _SAME_FACE = 0.5  # intersection over union
 
@@ -89,7 +89,7 @@ def _faces_on(page: Page, finder: Finder) -> Faces:
     faces = finder.find(page.rgb)
     for view in _blended(page):
         shown = finder.find(view)
-        more = shown[overlaps(shown.boxes, faces.boxes).max(axis=1, initial=0) < _SAME_FACE]
+        more = shown[box_iou(shown.boxes, faces.boxes).max(axis=1, initial=0) < _SAME_FACE]
         boxes = np.concatenate([faces.boxes, more.boxes])
         faces = Faces.from_boxes(boxes, np.concatenate([faces.scores, more.scores]))
     return faces
@@ -113,7 +113,7 @@ def _sighted(
         if tracker:
             tracked = tracker.update(pixels, time)
             # Each kept track clears one face at most, and only in a frame where it is seen.
-            for i, j in best_pairs(overlaps(faces.boxes, tracked.boxes), _SAME_FACE):
+            for i, j in best_pairs(box_iou(faces.boxes, tracked.boxes), _SAME_FACE):
                 clear[i] = tracked[j].id in keep_ids
         cut = cuts.compare(pixels) is Change.CUT
         size = pixels.shape[1], pixels.shape[0]

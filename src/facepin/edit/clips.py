@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from facepin.edit.draw import draw
 from facepin.engine.finder import Finder
-from facepin.engine.tracker import Tracker
 from facepin.faces import Faces
 from facepin.files import StrPath
+from facepin.tracking.tracker import Tracker
 
 
 class TrackedFrame(NamedTuple):

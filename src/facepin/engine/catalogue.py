@@ -14,12 +14,12 @@ WEIGHTS = Path(__file__).parent.parent / "weights"
 # By the "kind" in a file's metadata. Classes are named, so that only those in use are imported.
 _RUNNERS: dict[Role, dict[str, str]] = {
     "detector": {
-        "cells": "facepin.engine.detector:CellDetector",
+        "cells": "facepin.engine.detection.detector:CellDetector",
         "rowley": "facepin.classic.rowley:RowleyDetector",
     },
     "landmarker": {
-        "votes": "facepin.engine.landmarker:VoteLandmarker",
-        "regressor": "facepin.engine.regressor:RegressionLandmarker",
+        "votes": "facepin.engine.landmarks.landmarker:VoteLandmarker",
+        "regressor": "facepin.classic.keypoint_cnns.landmarker:RegressionLandmarker",
         "debevec": "facepin.classic.debevec:DebevecLandmarker",
     },
 }

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facepin.engine import catalogue
+from facepin.engine.landmarks.refinement import settle_at_any_roll
 from facepin.engine.protocols import Detector, Landmarker, Located
-from facepin.engine.settling import settle_at_any_roll
 from facepin.errors import FacepinError
 from facepin.faces import Faces, best_first
 from facepin.files import StrPath
-from facepin.geometry import Floats, Frames
+from facepin.geometry import Floats, Similarity
 from facepin.media.images import ImageLike, load
 from facepin.media.picture import Picture
 
@@ -91,14 +91,14 @@ class Finder:
 
         return find_many(self, images, **options)
 
-    def find_with_frames(self, picture: Picture) -> tuple[Faces, Frames]:
+    def find_with_frames(self, picture: Picture) -> tuple[Faces, Similarity]:
         """The faces, and the frames from which a landmarker can follow them."""
         least = self.threshold * (_CANDIDATE if self._second_opinion else 1)
         found = self.detector.detect(picture, self.min_face, least)
         if found.scheme.name == "five":
-            frames = Frames.from_detections(found.boxes, found.landmarks)
+            frames = Similarity.from_detections(found.boxes, found.landmarks)
         else:
-            frames = Frames.from_boxes(found.boxes)
+            frames = Similarity.from_boxes(found.boxes)
         if self.landmarker is None:
             return found, frames
         reduced = picture.as_decoded()
@@ -124,7 +124,7 @@ class Finder:
             raise FacepinError("points for given boxes need a landmarker; this Finder has none")
         if not len(boxes):
             return Faces.empty(self.landmarker.scheme)
-        frames = Frames.from_boxes(boxes)
+        frames = Similarity.from_boxes(boxes)
         located = settle_at_any_roll(self.landmarker, picture, frames, slack=_BOX_SLACK)
         scores = located.face_scores
         if scores is None:
@@ -143,7 +143,7 @@ shared_finder = lru_cache(maxsize=4)(Finder)
 
 
 def _judged(
-    landmarker: Landmarker, picture: Picture, found: Faces, frames: Frames
+    landmarker: Landmarker, picture: Picture, found: Faces, frames: Similarity
 ) -> tuple[Located, Floats]:
     """The detections' points, and the scores of both stages joined."""
     expected = (found.scores >= _SURE) & (frames.sizes > _SMALLEST_TURNED)

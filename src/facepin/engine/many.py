@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from facepin.cores import usable_cores
 from facepin.engine.finder import Finder
-from facepin.engine.model_file import ModelFile, usable_cores
-from facepin.engine.workers import Workers
+from facepin.engine.model_file import ModelFile
 from facepin.errors import FacepinError, ImageError
 from facepin.faces import Faces
 from facepin.media.images import ImageLike, load
+from facepin.workers import Workers
 
 
 def find_many(

@@ -8,6 +8,7 @@ from typing import Any
 import onnxruntime
 from numpy.typing import NDArray
 
+from facepin.cores import usable_cores
 from facepin.errors import ModelError
 
 FORMAT_VERSION = 1
@@ -79,7 +80,3 @@ class ModelFile:
         if newer:
             raise ModelError(f"{self.path} has model format {metadata['format']}: upgrade facepin")
         return metadata
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -7,7 +7,7 @@ landmarker can lift a detection that is somewhat under the threshold.
 from typing import NamedTuple, Protocol
 
 from facepin.faces import Faces
-from facepin.geometry import Floats, Frames
+from facepin.geometry import Floats, Similarity
 from facepin.media.picture import Picture
 from facepin.schemes import Scheme
 
@@ -27,7 +27,7 @@ class Located(NamedTuple):
     """(N, K, 2)."""
     confidence: Floats
     """(N, K), 0 to 1."""
-    frames: Frames
+    frames: Similarity
     """Where the faces really lie; the frames it was given, if it cannot tell."""
     face_scores: Floats | None = None
     """(N,): how sure it is that each frame holds a face; None if it cannot tell."""
@@ -36,5 +36,5 @@ class Located(NamedTuple):
 class Landmarker(Protocol):
     scheme: Scheme
 
-    def locate(self, picture: Picture, frames: Frames) -> Located:
+    def locate(self, picture: Picture, frames: Similarity) -> Located:
         """The points of the face in each of one or more frames."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from facepin.geometry import overlaps
+from facepin.geometry import box_iou
 
 LEAST_OVERLAP = 0.5
 _LAST_PIXEL = np.array([0, 0, 1, 1])  # WIDER FACE's toolkit counts both edges as inside a box
@@ -28,7 +28,7 @@ def match(found: ArrayLike, scores: ArrayLike, truth: ArrayLike) -> Matches:
     found, truth = (np.reshape(boxes, (-1, 4)) + _LAST_PIXEL for boxes in (found, truth))
     targets = np.full(len(order), -1)
     if len(truth):
-        shared = overlaps(found[order], truth)
+        shared = box_iou(found[order], truth)
         targets = np.where(shared.max(axis=1) >= LEAST_OVERLAP, shared.argmax(axis=1), -1)
     return Matches(scores[order], targets)
 

@@ -14,7 +14,7 @@ from facepin.evaluation import boxes, landmarks
 from facepin.evaluation.boxes import BoxScore
 from facepin.evaluation.landmarks import Doubles, LandmarkScore
 from facepin.faces import Faces
-from facepin.geometry import Floats, extents
+from facepin.geometry import Floats, bounding_boxes
 from facepin.schemes import Scheme
 from facepin.schemes.features import FEATURES, feature_groups
 
@@ -157,7 +157,7 @@ def _means(points: Floats, groups: Sequence[Sequence[int]]) -> Floats:
 def _has_own_box(face: LabelledFace) -> bool:
     if face.box is None or face.landmarks is None or not face.has_points:
         return face.box is not None
-    return bool(abs(face.box - extents(face.landmarks)).max() > _ROUNDING)
+    return bool(abs(face.box - bounding_boxes(face.landmarks)).max() > _ROUNDING)
 
 
 def _usual_norm(scheme: Scheme, faces: list[LabelledFace]) -> Norm:

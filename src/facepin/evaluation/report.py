@@ -12,7 +12,7 @@ from facepin.errors import ImageError
 from facepin.evaluation.judging import Evaluation, FaceResult, PictureResult
 from facepin.evaluation.landmarks import FAILURE, MISS
 from facepin.evaluation.summary import tables
-from facepin.geometry import Floats, Frames, Pixels, to_complex
+from facepin.geometry import Floats, Pixels, Similarity, to_complex
 from facepin.media.images import load
 from facepin.reports import Report
 
@@ -99,7 +99,9 @@ def _drawn_face(face: FaceResult) -> Pixels:
     bounds, truth = face.label.bounds, face.label.landmarks
     assert bounds is not None and truth is not None  # noqa: PT018
     low, high = to_complex(bounds.reshape(2, 2))
-    frame = Frames(np.array([(low + high) / 2]), np.array([max(abs(high - low) * 1.1, 48) + 0j]))
+    frame = Similarity(
+        np.array([(low + high) / 2]), np.array([max(abs(high - low) * 1.1, 48) + 0j])
+    )
     crop: Pixels = load(face.image).crops(frame, _CROP)[0]
     known = ~np.isnan(truth[:, 0])
 

@@ -7,7 +7,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from facepin.geometry import Frames, Pixels
+from facepin.geometry import Pixels, Similarity
 
 
 class Picture:
@@ -41,7 +41,7 @@ class Picture:
         """The whole picture at another size, in RGB."""
         return self._in_rgb(resize(self._pixels, width, height))
 
-    def crops(self, frames: Frames, side: int, margin: float = 1.0) -> Pixels:
+    def crops(self, frames: Similarity, side: int, margin: float = 1.0) -> Pixels:
         """(N, side, side, 3) RGB squares, each `margin` times its frame, black past the edges."""
         sizes = frames.axes.tolist()
         if self._decode_whole and sizes:

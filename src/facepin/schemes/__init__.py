@@ -11,7 +11,7 @@ from facepin.errors import LabelError
 from facepin.files import StrPath
 
 _FOLDER = Path(__file__).parent
-_KEYS = ("name", "points", "mirror", "groups", "edges", "five")
+_KEYS = ("name", "points", "mirror", "groups", "edges", "five", "expressions", "triangles", "uv")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,12 @@ class Scheme:
     edges: tuple[tuple[int, int], ...] = ()
     five: tuple[tuple[int, ...], ...] | None = None
     """The points whose means are the `five` scheme's: eyes, nose tip, mouth corners."""
+    expressions: tuple[str, ...] = ()
+    """The names of the columns of `Faces.expressions`."""
+    triangles: tuple[tuple[int, ...], ...] = ()
+    """The surface, if the points are a mesh."""
+    uv: tuple[tuple[float, ...], ...] = ()
+    """The texture coordinates of a mesh's points."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -91,6 +97,9 @@ class Scheme:
                 groups={key: indices(names) for key, names in data.get("groups", {}).items()},
                 edges=tuple((a, b) for a, b in map(indices, data.get("edges", ()))),
                 five=five,
+                expressions=tuple(map(str, data.get("expressions", ()))),
+                triangles=tuple(map(indices, data.get("triangles", ()))),
+                uv=tuple((float(u), float(v)) for u, v in data.get("uv", ())),
             )
         except KeyError as error:
             raise LabelError(f"the scheme refers to {error}, which is not in its points") from None
@@ -113,6 +122,12 @@ class Scheme:
             data["edges"] = list(map(names, self.edges))
         if self.five:
             data["five"] = list(map(names, self.five))
+        if self.expressions:
+            data["expressions"] = list(self.expressions)
+        if self.triangles:
+            data["triangles"] = list(map(names, self.triangles))
+        if self.uv:
+            data["uv"] = list(map(list, self.uv))
         return data
 
 

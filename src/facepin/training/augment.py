@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from facepin.training.tensors import Dice, constant, fused_on_cuda
+from facepin.training.tensors import BatchRandom, constant, fused_on_cuda
 
 
 def vary_light(pixels: Tensor, share: float = 0.8) -> Tensor:
     """Vary colour, exposure, focus and noise in about `share` of the crops."""
-    dice = Dice(len(pixels), pixels.device)
+    dice = BatchRandom(len(pixels), pixels.device)
     varied = dice.chance(share).float()
     saturation = (1 + varied * dice.uniform(-0.6, 0.4)) * dice.chance(0.9)
     darkness = dice.chance(0.06) * dice.uniform(0.2, 1.2)
@@ -47,7 +47,7 @@ def _relit(pixels: Tensor, settings: Tensor, gain: Tensor) -> Tensor:
 
 def cover(pixels: Tensor, share: float) -> Tensor:
     """Hide part of about `share` of the crops behind a patch, and cut a few off at an edge."""
-    dice = Dice(len(pixels), pixels.device)
+    dice = BatchRandom(len(pixels), pixels.device)
     settings = torch.stack(
         [
             dice.uniform(-0.35, 0.35),

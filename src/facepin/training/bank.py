@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from facepin.engine.model_file import usable_cores
+from facepin.cores import usable_cores
 from facepin.geometry import Pixels
 from facepin.media.picture import halved
 from facepin.training.tensors import fused_on_cuda, transform

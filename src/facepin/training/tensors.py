@@ -31,7 +31,7 @@ def fused_on_cuda(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return run
 
 
-class Dice:
+class BatchRandom:
     """Draws `count` random values at a time."""
 
     def __init__(self, count: int, device: torch.device) -> None:

@@ -10,7 +10,7 @@ from facepin.classic.rowley import RowleyDetector
 from facepin.classic.rowley.pyramid import grey
 from facepin.engine.catalogue import model_path
 from facepin.engine.model_file import ModelFile
-from facepin.geometry import Frames
+from facepin.geometry import Similarity
 from facepin.media.images import save
 from facepin.media.picture import Picture, resize
 
@@ -43,7 +43,7 @@ def test_the_face_is_found_once(name, photo):
 @both
 def test_a_box_gives_the_landmarker_a_fair_frame(name, photo, finder):
     settled = finder.find_with_frames(Picture(photo))[1][:1]
-    frame = Frames.from_boxes(find(name, photo).boxes)
+    frame = Similarity.from_boxes(find(name, photo).boxes)
     assert abs(frame.centres - settled.centres).item() < 0.15 * settled.sizes.item()
     assert (frame.sizes / settled.sizes).item() == pytest.approx(1, abs=0.2)
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from facepin.classic.rowley import arbitration, merging
 from facepin.classic.rowley.detections import Detections
 from facepin.classic.rowley.pyramid import zooms
-from facepin.training.rowley.arbiters import Arbiter
+from facepin.classic.rowley.training.arbiters import Arbiter
 
 ZOOMS = zooms(320, 240)
 

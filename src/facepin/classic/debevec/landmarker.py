@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from facepin.classic.debevec.log_polar import Correlator, standardised
+from facepin.classic.keypoint_cnns.landmarker import GreyView
 from facepin.engine.model_file import ModelFile
 from facepin.engine.protocols import Located
-from facepin.engine.regressor import GreyView
 from facepin.errors import FacepinError
-from facepin.geometry import Floats, Frames, Pixels
+from facepin.geometry import Floats, Pixels, Similarity
 from facepin.media.images import ImageLike, load
 from facepin.media.picture import Picture
 from facepin.schemes import Scheme
@@ -28,7 +28,7 @@ class DebevecLandmarker:
         parameters = file.run(np.zeros((1, file.metadata["cells"] ** 2), np.float32))[1:]
         self._weights, self._biases = parameters[::2], parameters[1::2]
         self._correlate = Correlator(self._weights[0], PORTRAIT.height, PORTRAIT.width)
-        unit = Frames(np.zeros(1, np.complex64), np.ones(1, np.complex64))
+        unit = Similarity(np.zeros(1, np.complex64), np.ones(1, np.complex64))
         pixels = np.indices((PORTRAIT.height, PORTRAIT.width))[::-1].reshape(2, -1).T
         gaps = PORTRAIT.to_picture(unit).apply(pixels) - self._mean_shape[:, None]
         self._searched = (np.linalg.norm(gaps, axis=2) < _SEARCHED).reshape(4, PORTRAIT.height, -1)
@@ -38,7 +38,7 @@ class DebevecLandmarker:
         picture = load(image)
         frames = PORTRAIT.covering(picture)
         if box is not None:
-            frames = Frames.from_boxes(np.array(box, np.float32).reshape(1, 4))
+            frames = Similarity.from_boxes(np.array(box, np.float32).reshape(1, 4))
         grey: Pixels = PORTRAIT.cut(picture, frames)[0]
         return grey
 
@@ -54,19 +54,19 @@ class DebevecLandmarker:
             sums = weights @ _sigmoid(sums + bias[:, None])
         return _sigmoid(sums + self._biases[-1][:, None]).reshape(-1, *portrait.shape)
 
-    def locate(self, picture: Picture, frames: Frames) -> Located:
+    def locate(self, picture: Picture, frames: Similarity) -> Located:
         blobs = np.empty((len(frames), len(self.scheme), 3), np.float32)
         for i in range(len(frames)):
             maps = self.response_maps(PORTRAIT.cut(picture, frames[i : i + 1])[0])
             blobs[i] = [largest_blob(response) for response in maps * self._searched]
         points, confidence = PORTRAIT.to_picture(frames).apply(blobs[..., :2]), blobs[..., 2].copy()
         # One stray blob would throw the frame far off, so all four must be sure and face-shaped.
-        fitted = Frames.fit(self._mean_shape, points)
+        fitted = Similarity.fit(self._mean_shape, points)
         strays = np.linalg.norm(fitted.apply(self._mean_shape) - points, axis=2).max(axis=1)
         sound = (confidence.min(axis=1) > _SURE) & (strays < 0.12 * fitted.sizes)
         centres = np.where(sound, fitted.centres, frames.centres)
         axes = np.where(sound, fitted.axes, frames.axes)
-        return Located(points, confidence, Frames(centres, axes))
+        return Located(points, confidence, Similarity(centres, axes))
 
 
 def largest_blob(response: Floats) -> tuple[float, float, float]:

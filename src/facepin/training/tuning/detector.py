@@ -8,19 +8,19 @@ import numpy as np
 import torch
 
 from facepin.datasets import LabelledImage, Labels
-from facepin.engine.detector import CellDetector
+from facepin.engine.detection.detector import CellDetector
 from facepin.engine.finder import Finder
 from facepin.engine.model_file import ModelFile
 from facepin.errors import LabelError
 from facepin.evaluation.boxes import average_precision
 from facepin.faces import Faces
-from facepin.geometry import Pixels, overlaps
+from facepin.geometry import Pixels, box_iou
 from facepin.media.images import load
 from facepin.media.picture import Picture
 from facepin.training.bank import Bank
-from facepin.training.detector_crops import DetectorCrops, Source
-from facepin.training.detector_net import DetectorNet, export_detector
-from facepin.training.detector_task import DetectorTask
+from facepin.training.detection.crops import DetectorCrops, Source
+from facepin.training.detection.net import DetectorNet, export_detector
+from facepin.training.detection.task import DetectorTask
 from facepin.training.loop import Schedule
 from facepin.training.tensors import best_device
 from facepin.training.tuning import common
@@ -96,7 +96,7 @@ def _prepared(image: LabelledImage, finder: Finder) -> tuple[Pixels, LabelledIma
     prepared = []
     for face, whole in faces:
         box = ((whole + 0.5) * scale - 0.5).astype(np.float32)
-        shared = overlaps(box[None], found.boxes)[0]
+        shared = box_iou(box[None], found.boxes)[0]
         five = found.landmarks[shared.argmax()] if shared.max(initial=0) > 0.4 else None
         sets = () if face.box is None else face.sets  # the points' extent is no detector's box
         prepared.append(replace(face, box=box, landmarks=five, sets=sets))

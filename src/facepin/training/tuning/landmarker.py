@@ -14,16 +14,16 @@ from torch.nn import functional
 
 from facepin.datasets import Labels
 from facepin.errors import LabelError
-from facepin.geometry import Complexes, Frames, to_complex
+from facepin.geometry import Complexes, Similarity, to_complex
 from facepin.training.bank import Bank
-from facepin.training.landmark_net import (
+from facepin.training.landmarks.net import (
     Answer,
     LandmarkNet,
     as_real_matrix,
     export_landmarker,
     fast_net,
 )
-from facepin.training.landmark_task import Examples, LandmarkTask, Variation, distances
+from facepin.training.landmarks.task import Examples, LandmarkTask, Variation, distances
 from facepin.training.loop import Schedule
 from facepin.training.tensors import best_device
 from facepin.training.tuning import common, patches
@@ -125,7 +125,7 @@ def train_landmarker(
     torch.manual_seed(0)
     bank = Bank(cut, lambda patch: patch.pixels, best_device())
     middle = np.full(len(cut), (patches.SIDE - 1) / 2 * (1 + 1j), np.complex64)
-    frames = Frames(middle, np.full_like(middle, patches.FACE_SIZE))
+    frames = Similarity(middle, np.full_like(middle, patches.FACE_SIZE))
     faces = Examples.at(range(len(cut)), frames, [patch.points for patch in cut], bank.device)
     labelled = faces.points[..., 0].isfinite().cpu().numpy()
     if not labelled.any(axis=0).all():

@@ -9,8 +9,8 @@ from rich.progress import track
 
 from facepin.datasets import LabelledFace, LabelledImage
 from facepin.engine.finder import Finder
-from facepin.engine.settling import settle_at_any_roll
-from facepin.geometry import Floats, Frames, Pixels, to_complex
+from facepin.engine.landmarks.refinement import settle_at_any_roll
+from facepin.geometry import Floats, Pixels, Similarity, to_complex
 from facepin.media.images import load
 from facepin.media.picture import Picture
 
@@ -36,7 +36,7 @@ def cut_patches(images: Sequence[LabelledImage]) -> tuple[list[Patch], list[Labe
     shown = track(images, "reading photos", console=Console(stderr=True), transient=True)
     for number, image in enumerate(shown):
         picture = load(image.path)
-        found: dict[Finder, Frames] = {}
+        found: dict[Finder, Similarity] = {}
         for face in (face for face in image.faces if face.has_points and not face.ignored):
             assert face.landmarks is not None
             for finder in finders:
@@ -54,17 +54,17 @@ def cut_patches(images: Sequence[LabelledImage]) -> tuple[list[Patch], list[Labe
     return patches, lost
 
 
-def _nearest(frames: Frames, points: Floats) -> Frames | None:
+def _nearest(frames: Similarity, points: Floats) -> Similarity | None:
     known = to_complex(points[np.isfinite(points[:, 0])])
     gaps = abs(known - frames.centres[:, None]).mean(axis=1) / frames.sizes
     return frames[[gaps.argmin()]] if len(gaps) and gaps.min() < _FARTHEST else None
 
 
-def _from_box(finder: Finder, picture: Picture, face: LabelledFace) -> Frames | None:
+def _from_box(finder: Finder, picture: Picture, face: LabelledFace) -> Similarity | None:
     box = face.bounds
     if box is None or finder.landmarker is None or (box[2:] - box[:2]).min() < 8:
         return None
-    located = settle_at_any_roll(finder.landmarker, picture, Frames.from_boxes(box[None]))
+    located = settle_at_any_roll(finder.landmarker, picture, Similarity.from_boxes(box[None]))
     return (
         located.frames if located.face_scores is not None and located.face_scores[0] > 0.1 else None
     )

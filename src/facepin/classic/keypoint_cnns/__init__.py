@@ -1,0 +1,1 @@
+"""Small CNNs that regress keypoints: inference, training and study."""

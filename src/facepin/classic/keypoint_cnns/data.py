@@ -1,0 +1,147 @@
+"""Labelled faces for the papers' networks and studies. Nothing here needs PyTorch."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from facepin import datasets
+from facepin.errors import LabelError
+from facepin.geometry import Floats, Similarity, bounding_boxes, to_complex
+from facepin.media.images import load
+from facepin.media.picture import Picture
+from facepin.schemes import Scheme
+from facepin.schemes.features import FEATURES, feature_groups, features
+
+_IMM_NAME = re.compile(r"(\d\d)-([1-6])[mf]")
+_IMM_VALIDATION_FROM, _IMM_TEST_FROM = 29, 33
+_KEPT_FACE_SIZE = 104  # in pixels: more than any of the networks sees
+_FEWEST_TO_TRAIN = 3
+
+
+@dataclass(frozen=True)
+class Example:
+    """One face, all of whose points are labelled."""
+
+    path: Path
+    points: Floats
+    scheme: Scheme
+
+    @cached_property
+    def features(self) -> Floats:
+        """(4, 2): eyes, nose and mouth, NaN where the scheme does not tell."""
+        return features(self.points, self.scheme)
+
+    @property
+    def eye_distance(self) -> float:
+        """Between the eyes' centres; without eyes, that of a usual face of this size."""
+        distance = float(np.linalg.norm(self.features[1] - self.features[0]))
+        return distance if distance > 0 else 0.4 * float(self.frame.sizes[0])
+
+    @cached_property
+    def frame(self) -> Similarity:
+        """The square round its points, turned with the eyes."""
+        eyes = np.diff(to_complex(self.features[:2]))
+        axis = eyes / abs(eyes) if abs(eyes[0]) > 0 else np.ones(1, np.complex64)
+        turned = Similarity(np.zeros_like(axis), axis)
+        low, high = bounding_boxes(turned.inverse().apply(self.points)[0]).reshape(2, 2)
+        size = (high - low).max() if self._outlined else 2.4 * self._eyes_to_mouth
+        return Similarity(to_complex((low + high) / 2) * axis, axis * np.float32(size))
+
+    @property
+    def box_frame(self) -> Similarity:
+        """The upright frame that a `Finder` makes of the box round the face."""
+        if self._outlined:
+            return Similarity.from_boxes(bounding_boxes(self.points)[None])
+        return Similarity(self.frame.centres, self.frame.sizes.astype(np.complex64))
+
+    @property
+    def _eyes_to_mouth(self) -> float:
+        return float(np.linalg.norm(self.features[3] - self.features[:2].mean(axis=0)))
+
+    @property
+    def _outlined(self) -> bool:
+        """False if the points are known to span only the inner face."""
+        return not np.ptp(self.points, axis=0).max() < 1.6 * self._eyes_to_mouth
+
+    @cached_property
+    def picture(self) -> Picture:
+        """Held in memory, so shrunk; its coordinates remain the file's."""
+        scale = min(1.0, _KEPT_FACE_SIZE / float(self.frame.sizes[0]))
+        whole = load(self.path, scale=scale)
+        size = whole.width, whole.height
+        return Picture(whole.resized(*(max(1, round(side * scale)) for side in size)), size=size)
+
+    @property
+    def frontal(self) -> bool:
+        """IMM's third and fourth photos are turned, and its sixth is a free pose."""
+        match = _IMM_NAME.fullmatch(self.path.stem)
+        return not match or match[2] in "125"
+
+
+class Split(NamedTuple):
+    train: list[Example]
+    validation: list[Example]
+    test: list[Example]
+
+
+def read_examples(path: Path, scheme: Scheme | None = None) -> list[Example]:
+    labels = datasets.read(path, scheme).confirmed()
+    examples = [
+        Example(image.path, face.landmarks, labels.scheme)
+        for image in labels.images
+        for face in image.faces
+        if face.landmarks is not None and not face.ignored
+        if np.isfinite(face.landmarks).all() and np.ptp(face.landmarks, axis=0).any()
+    ]
+    if not examples:
+        raise LabelError(f"{path} has no face with two or more points and none missing")
+    return examples
+
+
+def split(examples: Sequence[Example]) -> Split:
+    """IMM is split by person. Of other labels every tenth photo validates, and none tests."""
+    paths = list(dict.fromkeys(example.path for example in examples))
+    people = [int(match[1]) for path in paths if (match := _IMM_NAME.fullmatch(path.stem))]
+    if len(people) == len(paths):
+        numbers = np.digitize(people, [_IMM_VALIDATION_FROM, _IMM_TEST_FROM])
+    else:
+        numbers = np.zeros(len(paths), int)
+    if 1 not in numbers:
+        numbers[np.flatnonzero(numbers == 0)[::10]] = 1
+    part_of = dict(zip(paths, numbers, strict=True))
+    return Split(*([e for e in examples if part_of[e.path] == part] for part in range(3)))
+
+
+def read_split(path: Path, scheme: Scheme | None = None) -> Split:
+    """Labels to train on."""
+    examples = read_examples(path, scheme)
+    _require_features(examples[0].scheme)
+    parts = split(examples)
+    if (count := len(parts.train) + len(parts.validation)) < _FEWEST_TO_TRAIN or not parts.train:
+        raise LabelError(
+            f"{path}: training needs faces in at least {_FEWEST_TO_TRAIN} photos, besides those "
+            f"of IMM's test people; got {count} faces"
+        )
+    return parts
+
+
+def read_test(path: Path, scheme: Scheme | None = None) -> list[Example]:
+    """Labels to measure on: of IMM the test people, of other labels every face."""
+    examples = read_examples(path, scheme)
+    _require_features(examples[0].scheme)
+    return split(examples).test or examples
+
+
+def _require_features(scheme: Scheme) -> None:
+    """They tell how a face lies, so every network here needs them, whatever it is to find."""
+    groups = zip(FEATURES.points, feature_groups(scheme), strict=True)
+    if missing := [name for name, group in groups if not group]:
+        raise LabelError(
+            f"the scheme {scheme.name!r} does not say which points are {', '.join(missing)}: "
+            'give --scheme with those names or a "five" entry, or use `facepin train landmarks`'
+        )

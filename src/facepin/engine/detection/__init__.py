@@ -1,0 +1,1 @@
+"""Finding boxes: the search network and its verifier."""

@@ -1,0 +1,1 @@
+"""Locating points in the crop of each face."""

@@ -1,1 +1,0 @@
-"""The papers' experiments. They need the `all` extra."""

@@ -1,0 +1,1 @@
+"""Following faces through video: association, shots and smoothing."""

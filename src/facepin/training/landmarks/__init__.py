@@ -1,0 +1,1 @@
+"""The landmarkers' networks, batches and losses."""
