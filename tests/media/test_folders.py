@@ -45,3 +45,12 @@ def test_a_folder_that_cannot_be_listed_is_not_passed_over(tmp_path):
     assert [path.name for path in found] == ["b", "c.jpg"]
     with pytest.raises(FileNotFoundError):
         names(tmp_path / "b")
+
+
+def test_unsupported_media_are_reported_once_and_other_clutter_is_not(tmp_path):
+    make(tmp_path, "a.jpg", "a.CR3", "b/c.jxl", "notes.txt", "._a.CR3")
+    (tmp_path / "again.dng").symlink_to("a.CR3")
+    reported = []
+    found = names(tmp_path, on_unsupported=lambda *report: reported.append(report))
+    assert found == names(tmp_path) == ["a.jpg"]
+    assert reported == [(tmp_path / "a.CR3", "camera RAW"), (tmp_path / "b/c.jxl", "JPEG XL")]

@@ -98,7 +98,7 @@ class Find(Job):
         with ExitStack() as stack:
             source, path = stack.enter_context(_as_file(task)), None
             if self.drawings:
-                target = self.drawings.target(task.name, video.SUFFIXES, ".mp4")
+                target = self.drawings.target(task.name, video.WRITTEN_SUFFIXES, ".mp4")
                 path = stack.enter_context(claimed(target, task.name, self.drawings.replace))
             for frame in track_video(source, finder, draw_to=path):
                 when = {"frame": frame.frame, "time": round(frame.time, 6)}
@@ -146,7 +146,7 @@ class Anonymize(Job):
 
         target = self.output
         if isinstance(target, Destination):
-            kinds = (video.SUFFIXES, ".mp4") if is_video(task) else (images.SUFFIXES, ".png")
+            kinds = (video.WRITTEN_SUFFIXES, ".mp4") if is_video(task) else (images.SUFFIXES, ".png")
             target = target.target(task.name, *kinds)
         with _as_file(task) as source, claimed(target, task.name, self.replace) as path:
             ids = Models(device=self.models.device, threads=self.models.threads)

@@ -5,17 +5,25 @@ from pathlib import Path
 
 from facepin.files import StrPath
 
-SUFFIXES = frozenset(
+WRITTEN_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mpg", ".mpeg"}
     | {".ts", ".mts", ".m2ts", ".flv", ".wmv"}
 )
+SUFFIXES = WRITTEN_SUFFIXES | frozenset(
+    {".mxf", ".gxf", ".dv", ".vob", ".m2t", ".tod", ".mpe", ".m1v", ".m2v", ".wtv", ".dav"}
+    | {".3g2", ".f4v", ".qt", ".lrv", ".mj2", ".asf", ".divx", ".ogv", ".rm", ".rmvb", ".nut"}
+    | {".h264", ".264", ".h265", ".265", ".hevc", ".ivf", ".y4m", ".mjpeg", ".mjpg"}
+)
+"""Those of the videos that are read."""
+_MOTION_JPEG = (".mjpeg", ".mjpg")  # a run of JPEGs, which only the name tells from one
 
 # HEIF and AVIF pictures start as MP4 does, so pictures are looked for first.
 _PICTURE = re.compile(
     rb"\xff\xd8|\x89PNG|GIF8|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(hei|hev|mif|msf|avi)", re.DOTALL
 )
 _VIDEO = re.compile(
-    rb"....(ftyp|moov|mdat)|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01\xba|FLV\x01|0&\xb2u|(G.{187}){4}",
+    rb"....(ftyp|moov|mdat)|\x1aE\xdf\xa3|RIFF....AVI |\0\0\x01\xba|FLV\x01|0&\xb2u|(G.{187}){4}"
+    rb"|(....G.{187}){4}|\x06\x0e\x2b\x34|OggS|\.RMF|DKIF|YUV4MPEG2|nut/multimedia",
     re.DOTALL,
 )
 
@@ -28,7 +36,7 @@ def is_video(path: StrPath) -> bool:
             with path.open("rb") as file:
                 start = file.read(1024)
             if _PICTURE.match(start):
-                return False
+                return path.suffix.lower() in _MOTION_JPEG
             if _VIDEO.match(start):
                 return True
     except OSError:

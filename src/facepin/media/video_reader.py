@@ -18,7 +18,10 @@ from facepin.geometry import Pixels
 from facepin.media.arrays import check_size
 
 # FFmpeg also knows playlists, which would have it open other files and addresses.
-_FORMATS = "mov,matroska,avi,mpeg,mpegts,mpegvideo,flv,asf,ogg,mxf,dv,h264,hevc,yuv4mpegpipe"
+_FORMATS = (
+    "mov,matroska,avi,mpeg,mpegts,mpegvideo,flv,asf,ogg,mxf,gxf,dv,wtv,dhav,rm,nut,"
+    "h264,hevc,m4v,ivf,yuv4mpegpipe,mjpeg,jpeg_pipe"
+)
 _FORMATS_THAT_STATE_LENGTH = ("mov", "matroska")
 _LENGTH_SLACK = 0.5  # seconds
 _USUAL_RATE, _HIGHEST_RATE = Fraction(25), 300

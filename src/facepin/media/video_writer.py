@@ -12,7 +12,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from facepin.errors import ImageError
 from facepin.files import StrPath, atomic, refuse_overwrite
 from facepin.geometry import Pixels
-from facepin.media.video import SUFFIXES
+from facepin.media.video import WRITTEN_SUFFIXES
 from facepin.media.video_reader import Clock, VideoFrame, VideoReader
 
 
@@ -130,7 +130,7 @@ class VideoWriter:
 def rewriting(source: VideoReader, path: StrPath) -> Iterator[VideoWriter]:
     """Write in the format that the suffix names. The file appears only if the block succeeds."""
     path = Path(path)
-    if path.suffix.lower() not in SUFFIXES:
+    if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise ImageError(f"{path}: end the name in a video format, such as .mp4 or .mkv")
     refuse_overwrite(path, [source.path])
     # FFmpeg takes .m4v for an old iPod's format, which refuses most audio.
