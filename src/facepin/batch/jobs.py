@@ -146,7 +146,9 @@ class Anonymize(Job):
 
         target = self.output
         if isinstance(target, Destination):
-            kinds = (video.WRITTEN_SUFFIXES, ".mp4") if is_video(task) else (images.SUFFIXES, ".png")
+            kinds = (
+                (video.WRITTEN_SUFFIXES, ".mp4") if is_video(task) else (images.SUFFIXES, ".png")
+            )
             target = target.target(task.name, *kinds)
         with _as_file(task) as source, claimed(target, task.name, self.replace) as path:
             ids = Models(device=self.models.device, threads=self.models.threads)
