@@ -10,6 +10,7 @@ from facepin.classic.debevec import study as debevec
 from facepin.classic.keypoint_cnns import robustness
 from facepin.classic.keypoint_cnns.data import read_test
 from facepin.engine import catalogue
+from facepin.engine.loading import load_model
 from facepin.evaluation.landmarks import nearest, nme
 from facepin.media.images import load
 from facepin.schemes.features import features
@@ -80,7 +81,7 @@ def main():
     cv2.setNumThreads(1)
     sets = imm, wild = read_test(data / "imm"), read_test(data / "300w-common")
     names = catalogue.shipped_names("landmarker")
-    landmarkers = {name: catalogue.load("landmarker", name, 1, "cpu") for name in names}
+    landmarkers = {name: load_model("landmarker", name, 1, "cpu") for name in names}
     scenes = robustness.stage(imm, len(imm), threads=1)
 
     header = ["", "IMM, median", "IMM, worst", "`300w-common`, median", "File", "One face"]

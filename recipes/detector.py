@@ -39,7 +39,7 @@ def main() -> None:
     )
     train(task, options, "detector-fast")
     path = options.out / "detector-fast.onnx"
-    print("int8 gap:", export_detector(task.net, path, task.samples(), verifier="fast"))
+    print("int8 gap:", export_detector(task.net, path, task.samples()))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 """Train the verifier on what the `fast` detector's search finds in the pack, right and wrong."""
 
+import shutil
+from pathlib import Path
+
 import cv2
 import numpy as np
 import torch
@@ -7,7 +10,8 @@ from common import HELD_OUT_PHOTOS, arguments, read_labels, train
 from safetensors.torch import load_file, save_file
 
 from facepin import Finder
-from facepin.engine.detection.verifier import SURE, views
+from facepin.engine.catalogue import model_path
+from facepin.engine.detection.verifier import VerifierSettings, crop_frames
 from facepin.geometry import box_iou
 from facepin.media.images import load
 from facepin.media.picture import Picture
@@ -15,6 +19,7 @@ from facepin.training.detection.verifier import (
     Candidates,
     VerifierNet,
     VerifierTask,
+    attach_verifier,
     export_verifier,
 )
 from facepin.training.tensors import best_device
@@ -30,6 +35,20 @@ SEARCHES = {
     "aflw-train": (2, 0.5),
 }
 SURE_KEPT = 0.3
+SETTINGS = VerifierSettings(
+    side=40,
+    margin=2.0,
+    min_score=0.15,
+    max_score=0.85,
+    search_weight=0.55,
+    verifier_weight=0.33,
+    size_weight=0.55,
+    bias=0.05,
+    reference_size=20,
+    min_log_size=-1.0,
+    max_log_size=0.5,
+    box_weight=0.5,
+)
 
 
 def varied(pixels: np.ndarray, boxes: np.ndarray, zoom: float, degrees: float):
@@ -67,10 +86,13 @@ def searched(image, searches: int, turned: float, complete: bool, detector, rand
             complete | (wide > 20 * zoom) | (overlap > 0.5)
         )
         chance = np.where(
-            overlap > 0.5, np.where(found.scores < SURE, 1, SURE_KEPT), 6 * found.scores
+            overlap > 0.5,
+            np.where(found.scores < SETTINGS.max_score, 1, SURE_KEPT),
+            6 * found.scores,
         )
         kept = known & (random.random(len(found)) < chance)
-        crops, frames = views(picture, found.boxes[kept], found.landmarks[kept])
+        frames = crop_frames(found.boxes[kept], found.landmarks[kept])
+        crops = picture.crops(frames, SETTINGS.side, SETTINGS.margin)
         moves = (labels[nearest] - found.boxes)[kept] / frames.sizes[:, None]
         moves[(overlap[kept] < 0.3) | (frames.axes.imag != 0)] = np.nan
         yield crops, overlap[kept].astype(np.float32), moves.astype(np.float32)
@@ -107,7 +129,9 @@ def main() -> None:
     task = VerifierTask(VerifierNet(), taught, held_out, options.batch)
     train(task, options, "verifier-fast", weight_decay=0.1)
     path = options.out / "verifier-fast.onnx"
-    print("int8 gap:", export_verifier(task.net, path, task.samples()))
+    print("int8 gap:", export_verifier(task.net, path, task.samples(), SETTINGS))
+    detector = Path(shutil.copy(model_path("detector", "fast"), options.out))
+    attach_verifier(detector, path.read_bytes())
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facepin.geometry import Similarity, box_iou
+from facepin.geometry import Similarity, box_iou, similarity_matrix
 
 SHAPE = np.array([[-0.2, -0.2], [0.2, -0.2], [0, 0.05], [-0.15, 0.25], [0.15, 0.25]], np.float32)
 frames = st.builds(
@@ -43,6 +43,12 @@ def test_a_box_with_the_forehead_gives_the_frame_of_one_without():
     assert both.axes[0] == pytest.approx(both.axes[1], abs=1)
 
 
-def test_overlaps():
+def test_box_iou():
     boxes = np.array([[0, 0, 2, 2], [1, 0, 3, 2], [5, 5, 6, 6]], np.float32)
     assert box_iou(boxes[:1], boxes)[0] == pytest.approx([1, 1 / 3, 0])
+
+
+@given(frames)
+def test_the_matrix_maps_as_the_transform_does(frame):
+    matrix = similarity_matrix(frame.axes[0], frame.centres[0])
+    assert SHAPE @ matrix[:, :2].T + matrix[:, 2] == pytest.approx(frame.apply(SHAPE)[0], abs=1e-3)

@@ -1,6 +1,7 @@
 """Boxes, and the similarity transforms that tie a face to its picture.
 
 Transforms treat a point as the complex number x + iy, so that turning and scaling are one product.
+A box is x0, y0, x1, y1.
 """
 
 from collections.abc import Sequence
@@ -17,81 +18,133 @@ Pixels = NDArray[np.uint8]
 # Eyes, nose and mouth corners times these give a vector to the face's right in the picture. It
 # adds the eye-to-mouth line, turned, because in profile the eyes nearly coincide.
 _RIGHTWARD = np.array([-1 + 1j, 1 + 1j, 0, -1 - 1j, 1 - 1j], np.complex64)
-_RIGHTWARD_AND_MEAN = np.stack([_RIGHTWARD, np.full_like(_RIGHTWARD, 0.2)], axis=1)
+_RIGHTWARD_AND_MEAN = np.stack([_RIGHTWARD, np.full_like(_RIGHTWARD, 1 / 5)], axis=1)
+
+# `from_detections`: a least-squares fit to the frames of 68 points.
+_SIZE_PER_RIGHTWARD, _SIZE_PER_DIAGONAL = 0.318, 0.258
+_BOX_SHARE_OF_CENTRE = 0.47  # the mean of the five points has the rest
+_CENTRE_DROP = 0.133  # towards the chin, in face sizes
+
+# `from_boxes`.
+_SIZE_PER_WIDTH, _SIZE_PER_HEIGHT = 0.96, 0.74
+_CHIN_TO_CENTRE = 0.49  # in face sizes
 
 
 def to_complex(points: ArrayLike) -> Complexes:
-    """(..., 2) to (...)."""
+    """(..., 2) points as (...) complex numbers, sharing their memory if possible."""
     return np.ascontiguousarray(points, np.float32).view(np.complex64)[..., 0]
 
 
 def to_points(values: ArrayLike) -> Floats:
-    """(...) to (..., 2)."""
+    """(...) complex numbers as (..., 2) points, sharing their memory if possible."""
     return np.ascontiguousarray(values, np.complex64)[..., None].view(np.float32)
+
+
+def similarity_matrix(axis: complex, origin: complex) -> NDArray[np.float64]:
+    """The 2 x 3 matrix, as `cv2.warpAffine` takes it, that maps z to `axis` * z + `origin`."""
+    return np.array([[axis.real, -axis.imag, origin.real], [axis.imag, axis.real, origin.imag]])
 
 
 @dataclass(frozen=True, slots=True)
 class Similarity:
-    """Where N faces lie: each maps face coordinates to the picture's.
+    """N similarity transforms, each of which maps a point z to `axis` * z + `centre`.
 
-    In face coordinates a face is upright and spans about -0.5 to 0.5, from ear to ear and from
-    brows to chin. An axis's length is thus the face's size and its angle the face's roll.
+    A face's *frame* is the one from face coordinates to the picture's. In face coordinates a face
+    is upright and spans about -0.5 to 0.5, from ear to ear and from brows to chin. The length of a
+    frame's axis is thus the face's size, and its angle the face's roll.
+
+    Example:
+        ```python
+        frames = Similarity.from_boxes(faces.boxes)
+        in_face_coordinates = frames.inverse().apply(faces.landmarks)
+        ```
     """
 
     centres: Complexes
+    """(N,): where the origin goes."""
     axes: Complexes
+    """(N,): what a step of 1 along x becomes."""
 
     @classmethod
     def from_boxes(cls, boxes: Floats) -> Self:
-        """Upright frames for boxes of any convention: a tall box is taken to hold the forehead."""
-        width, height = (boxes[:, 2:] - boxes[:, :2]).T
-        size = np.maximum(0.96 * width, 0.74 * height)
-        y = boxes[:, 3] - np.minimum(size, height) * 0.49
-        return cls(boxes[:, 0] + width / 2 + 1j * y, size.astype(np.complex64))
+        """Upright frames for (N, 4) boxes of any convention: a tall one holds the forehead."""
+        width, height = box_sides(boxes).T
+        size = np.maximum(_SIZE_PER_WIDTH * width, _SIZE_PER_HEIGHT * height)
+        left, chin = boxes[:, 0], boxes[:, 3]
+        y = chin - np.minimum(size, height) * _CHIN_TO_CENTRE
+        return cls(left + width / 2 + 1j * y, size.astype(np.complex64))
 
     @classmethod
     def from_detections(cls, boxes: Floats, five_points: Floats) -> Self:
-        """Frames at any roll, for boxes that hold the forehead, as WIDER FACE's do."""
-        low, high = boxes.view(np.complex64).T
-        rightward, middle = (to_complex(five_points) @ _RIGHTWARD_AND_MEAN).T
-        # The factors are a least-squares fit to the frames of 68 points.
-        axes = (rightward + 1e-6) * (0.318 + 0.258 * abs(high - low) / abs(rightward + 1e-6))
-        return cls(0.235 * (low + high) + 0.53 * middle + 0.133j * axes, axes)
+        """Frames at any roll, for (N, 4) boxes that hold the forehead and (N, 5, 2) points."""
+        low, high = to_complex(boxes.reshape(-1, 2, 2)).T
+        rightward, mean_point = (to_complex(five_points) @ _RIGHTWARD_AND_MEAN).T
+        rightward = rightward + 1e-6  # five points that coincide still get a direction
+        diagonals = abs(high - low)
+        axes = rightward * (_SIZE_PER_RIGHTWARD + _SIZE_PER_DIAGONAL * diagonals / abs(rightward))
+        middles = _BOX_SHARE_OF_CENTRE / 2 * (low + high) + (1 - _BOX_SHARE_OF_CENTRE) * mean_point
+        return cls(middles + 1j * _CENTRE_DROP * axes, axes)
 
     @classmethod
     def fit(cls, source: ArrayLike, targets: ArrayLike) -> Self:
         """The least-squares similarities that take (K, 2) or (N, K, 2) points to (N or 1, K, 2)."""
-        start, ends = to_complex(source), to_complex(targets)
-        middle = start.mean(axis=-1, keepdims=True)
-        centred = start - middle
+        starts, ends = to_complex(source), to_complex(targets)
+        mean_start = starts.mean(axis=-1, keepdims=True)
+        centred = starts - mean_start
         axes = np.vecdot(centred, ends) / np.vecdot(centred, centred).real
-        return cls(ends.mean(axis=1) - axes * middle[..., 0], axes)
+        return cls(ends.mean(axis=1) - axes * mean_start[..., 0], axes)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
+        """The rows of one or more `parts`, in order."""
         centres = np.concatenate([part.centres for part in parts])
         return cls(centres, np.concatenate([part.axes for part in parts]))
 
     def __len__(self) -> int:
         return len(self.centres)
 
-    def __getitem__(self, index: Any) -> "Similarity":
-        return Similarity(self.centres[index], self.axes[index])
+    def __getitem__(self, rows: Any) -> "Similarity":
+        return Similarity(self.centres[rows], self.axes[rows])
+
+    def __setitem__(self, rows: Any, new: "Similarity") -> None:
+        self.centres[rows], self.axes[rows] = new.centres, new.axes
+
+    def copy(self) -> "Similarity":
+        """The same transforms in arrays of their own."""
+        return Similarity(self.centres.copy(), self.axes.copy())
 
     @property
     def sizes(self) -> Floats:
+        """(N,): the scale of each."""
         return np.abs(self.axes)
 
+    @property
+    def rolls(self) -> Floats:
+        """(N,): the clockwise turn of each, in radians."""
+        return np.arctan2(self.axes.imag, self.axes.real)
+
     def apply(self, points: ArrayLike) -> Floats:
-        """(N, K, 2) or (K, 2) in face coordinates to (N, K, 2) in the picture's."""
+        """Map (N, K, 2) points, or the same (K, 2) for every transform, to (N, K, 2)."""
         return to_points(to_complex(points) * self.axes[:, None] + self.centres[:, None])
 
     def inverse(self) -> "Similarity":
+        """The transforms that undo these."""
         return Similarity(-self.centres / self.axes, 1 / self.axes)
 
     def __matmul__(self, inner: "Similarity") -> "Similarity":
         """The transforms that apply `inner` first."""
         return Similarity(self.centres + self.axes * inner.centres, self.axes * inner.axes)
+
+
+def box_sides(boxes: Floats) -> Floats:
+    """The (N, 2) widths and heights of (N, 4) boxes."""
+    return boxes[:, 2:] - boxes[:, :2]
+
+
+def box_centres(boxes: Floats) -> Floats:
+    """The (N, 2) centres of (N, 4) boxes."""
+    centres: Floats = (boxes[:, :2] + boxes[:, 2:]) / 2
+    return centres
 
 
 def bounding_boxes(points: Floats) -> Floats:
@@ -100,9 +153,9 @@ def bounding_boxes(points: Floats) -> Floats:
 
 
 def box_iou(a: Floats, b: Floats) -> Floats:
-    """Intersection over union of each of (N, 4) boxes with each of (M, 4)."""
+    """(N, M): the intersection over union of each of (N, 4) boxes with each of (M, 4)."""
     sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
-    shared = np.maximum(sides, 0).prod(axis=-1)
-    union = (a[:, 2:] - a[:, :2]).prod(axis=1)[:, None] + (b[:, 2:] - b[:, :2]).prod(axis=1)
-    ratios: Floats = shared / np.maximum(union - shared, 1e-9)
+    intersections = np.maximum(sides, 0).prod(axis=-1)
+    unions = box_sides(a).prod(axis=1)[:, None] + box_sides(b).prod(axis=1) - intersections
+    ratios: Floats = intersections / np.maximum(unions, 1e-9)
     return ratios

@@ -1,6 +1,7 @@
-"""Head pose: the turn of an average 3D head whose shadow best fits the points.
+"""Head pose: the rotation of an average 3D head whose projection best fits the points.
 
-The head's axes are the picture's: x to the right, y down and z away from the camera.
+The camera is weak-perspective. The head's axes are the picture's: x to the right, y down and z
+away from the camera.
 """
 
 import json
@@ -16,22 +17,28 @@ from facepin.geometry import Floats
 Doubles = NDArray[np.float64]
 
 HEADS = Path(__file__).with_name("pose.json")
-_MOST_STEPS, _SETTLED = 6, 1e-3  # the latter in radians
+_MAX_STEPS = 6
+_CONVERGED = 1e-3  # radians
 _DAMPING = 1e-6 * np.eye(4)
-# Cross products as matrices, since `np.cross` takes longer than all else in a step.
-_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(9, 3)
-_SPINS = _CROSS.reshape(3, 3, 3).mT[:, :2].reshape(3, 6)
-_SLOPES = np.vstack([_SPINS.reshape(6, 3), np.eye(2, 3)])
+# The Levi-Civita symbol turns cross products into matrix products; `np.cross` takes longer than
+# all else in a step.
+_LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3))
+# (3, 2, 3): how a rotation's first two rows change with a small turn about each axis.
+_GENERATORS = _LEVI_CIVITA.mT[:, :2]
+# (8, 3): the same, followed by those two rows themselves, which is their change with the scale.
+_DERIVATIVES = np.vstack([*_GENERATORS, np.eye(2, 3)])
 
 
 def head_angles(points: Floats, scheme: Literal["ibug68", "five"]) -> Floats:
     """(N, K, 2) points to (N, 3) yaw, pitch and roll in degrees; NaN if a point is missing."""
     shape, weights = average_head(scheme)
-    used = points[:, weights > 0].astype(np.float64)
-    usable = np.isfinite(used).all(axis=(1, 2)) & np.ptp(used, axis=1).any(axis=1)
-    turns = fit_rotations(shape[weights > 0], weights[weights > 0], used[usable])
+    rigid = weights > 0
+    used = points[:, rigid].astype(np.float64)
+    complete = np.isfinite(used).all(axis=(1, 2))
+    spread_out = np.ptp(used, axis=1).any(axis=1)
+    usable = complete & spread_out
     angles = np.full((len(points), 3), np.nan, np.float32)
-    angles[usable] = euler_angles(turns)
+    angles[usable] = euler_angles(fit_rotations(shape[rigid], weights[rigid], used[usable]))
     return angles
 
 
@@ -54,28 +61,37 @@ def average_head(scheme: str) -> tuple[Doubles, Doubles]:
 
 
 def fit_rotations(shape: Doubles, weights: Doubles, points: Doubles) -> Doubles:
-    """The (N, 3, 3) rotations whose scaled shadows of `shape` lie nearest (N, K, 2) `points`."""
+    """The (N, 3, 3) rotations under which `shape`, scaled and projected, best fits `points`.
+
+    Args:
+        shape: (K, 3).
+        weights: (K,), of each point's squared error.
+        points: (N, K, 2).
+    """
     shares = weights / weights.sum()
     shape = shape - shares @ shape
     weighted = shape.T * shares
-    # The fit depends only on these moments, so three stand-in points do for all K.
-    basis = np.linalg.cholesky(weighted @ shape)
-    targets = (np.linalg.solve(basis, weighted) @ points).mT
-    # The best linear map gives a start, but trusts the head's shallow depth too much.
-    turns, goals = _nearest_rotations(targets @ np.linalg.inv(basis)), targets.reshape(-1, 6, 1)
-    for _ in range(_MOST_STEPS):  # Gauss-Newton, over a small turn about each axis and the scale
-        slopes = (_SLOPES @ (turns @ basis)).reshape(-1, 4, 6)
-        step = np.linalg.solve(slopes @ slopes.mT + _DAMPING, slopes @ goals)
-        spins = step[:, :3, 0] / np.maximum(abs(step[:, 3]), 1e-9)
-        turns = _nearest_rotations(turns[:, :2] + (spins @ _SPINS).reshape(-1, 2, 3) @ turns)
-        if abs(spins).max(initial=0) < _SETTLED:
+    # The fit depends only on the second moments, so three stand-in points do for all K.
+    stand_ins = np.linalg.cholesky(weighted @ shape)
+    targets = (np.linalg.solve(stand_ins, weighted) @ points).mT
+    # The best affine camera gives a start, but trusts the head's shallow depth too much.
+    rotations = _nearest_rotations(targets @ np.linalg.inv(stand_ins))
+    targets = targets.reshape(-1, 6, 1)
+    for _ in range(_MAX_STEPS):  # Gauss-Newton, over a small turn about each axis and the scale
+        jacobians = (_DERIVATIVES @ (rotations @ stand_ins)).reshape(-1, 4, 6)
+        steps = np.linalg.solve(jacobians @ jacobians.mT + _DAMPING, jacobians @ targets)[..., 0]
+        scaled_turns, scales = steps[:, :3], steps[:, 3:]
+        turns = scaled_turns / np.maximum(abs(scales), 1e-9)
+        changes = (turns @ _GENERATORS.reshape(3, 6)).reshape(-1, 2, 3) @ rotations
+        rotations = _nearest_rotations(rotations[:, :2] + changes)
+        if abs(turns).max(initial=0) < _CONVERGED:
             break
-    return turns
+    return rotations
 
 
 def _nearest_rotations(projections: Doubles) -> Doubles:
-    """(N, 2, 3) to (N, 3, 3)."""
+    """(N, 2, 3) to (N, 3, 3): the rows made orthonormal, and their cross product as the third."""
     left, _, right = np.linalg.svd(projections, full_matrices=False)
     rows = left @ right
-    products = (rows[:, 0, :, None] * rows[:, 1, None]).reshape(-1, 1, 9)
-    return np.concatenate([rows, products @ _CROSS], axis=1)
+    outer_products = (rows[:, 0, :, None] * rows[:, 1, None]).reshape(-1, 1, 9)
+    return np.concatenate([rows, outer_products @ _LEVI_CIVITA.reshape(9, 3)], axis=1)

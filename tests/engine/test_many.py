@@ -1,10 +1,11 @@
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import facepin
-from facepin.engine.many import _on_one_thread
-from facepin.engine.model_file import ModelFile
 from facepin.media.images import encode, save
 
 
@@ -53,14 +54,22 @@ def test_mistakes_are_refused_at_once(finder, images, jobs):
         finder.find_many(images, jobs=jobs)
 
 
-@pytest.mark.parametrize("landmarker", ["fast", "accurate"])
-def test_workers_do_not_run_the_caller_s_threaded_network(portrait, monkeypatch, landmarker):
-    plain = ModelFile.run
+class ThreadCounter:
+    """A detector whose one box is as wide as the threads that a shipped one's work added."""
 
-    def run(file, batch):
-        assert file.threads == 1
-        return plain(file, batch)
+    smallest_face = 8.0
 
-    monkeypatch.setattr(ModelFile, "run", run)
-    single, _ = _on_one_thread(facepin.Finder(landmarker=landmarker, threads=2))
-    assert len(single.find(portrait)) == 1
+    def __init__(self):
+        self.inner = facepin.Finder(threads=3).detector
+
+    def detect(self, picture, min_face, threshold):
+        before = len(list(Path("/proc/self/task").iterdir()))
+        self.inner.detect(picture, min_face, threshold)
+        added = len(list(Path("/proc/self/task").iterdir())) - before
+        return facepin.Faces.from_boxes([[0, 0, added, 1]], [1])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
+def test_workers_run_the_caller_s_threaded_network_on_one_thread(portrait):
+    (faces,) = facepin.Finder(ThreadCounter(), None).find_many([portrait], jobs=1)
+    assert faces.boxes[0, 2] == 0

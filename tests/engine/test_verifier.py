@@ -1,3 +1,6 @@
+import json
+import pickle
+
 import cv2
 import numpy as np
 import onnx
@@ -5,9 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facepin import Faces, Finder
+from facepin import FacepinError, Faces, Finder
 from facepin.engine.catalogue import model_path
-from facepin.engine.detection.verifier import LEAST_DOUBTED, verified
 from facepin.geometry import box_iou
 from facepin.media.picture import Picture
 
@@ -39,20 +41,21 @@ def doubtful(face, shift):
 def test_a_face_rises_at_any_roll(detector, portrait, turns):
     picture = Picture(np.ascontiguousarray(np.rot90(portrait, turns)))
     face = detector.search(picture, 20, 0.5)
-    assert verified(doubtful(face, (0, 0)), picture, "fast")[0] > 0.75
+    assert detector.verifier.rescore(doubtful(face, (0, 0)), picture).scores > 0.75
 
 
 @pytest.mark.parametrize("shift", [(0, 300), (-170, 0), (150, 280)])
 def test_a_box_on_no_face_falls(detector, portrait, shift):
     face = detector.search(picture := Picture(portrait), 20, 0.5)
-    assert LEAST_DOUBTED <= verified(doubtful(face, shift), picture, "fast")[0] < 0.45
+    rescored = detector.verifier.rescore(doubtful(face, shift), picture)
+    assert detector.verifier.settings.min_score <= rescored.scores < 0.45
 
 
 @pytest.mark.parametrize("shift", [(25, 0), (-25, 0), (0, 25), (0, -25)])
 def test_a_box_that_is_off_moves_back(detector, portrait, shift):
     face = detector.search(picture := Picture(portrait), 20, 0.5)
     off = doubtful(face, shift)
-    moved = verified(off, picture, "fast")[1]
+    moved = detector.verifier.rescore(off, picture).boxes
     assert box_iou(moved, face.boxes) > box_iou(off.boxes, face.boxes) + 0.02
 
 
@@ -71,13 +74,42 @@ def test_a_low_threshold_keeps_all_that_the_search_found(detector, crowd):
     assert sorted(found.scores) != sorted(searched.scores)
 
 
-def test_a_model_that_names_no_verifier_keeps_the_search_s_scores(detector, crowd, tmp_path):
+def rewritten(path, metadata, keep_verifier=False):
+    """The shipped detector with other metadata."""
     model = onnx.load(model_path("detector", "fast"))
-    onnx.helper.set_model_props(model, {"facepin": '{"format": 1, "kind": "cells"}'})
-    onnx.save(model, tmp_path / "own.onnx")
-    found = Finder(tmp_path / "own.onnx", None, min_face=8).find(crowd)
+    texts = {entry.key: entry.value for entry in model.metadata_props if keep_verifier}
+    onnx.helper.set_model_props(model, texts | {"facepin": json.dumps(metadata)})
+    onnx.save(model, path)
+    return Finder(path, None, min_face=8)
+
+
+def test_a_model_without_a_verifier_keeps_the_search_s_scores(detector, crowd, tmp_path):
+    found = rewritten(tmp_path / "own.onnx", {"format": 1, "kind": "cells"}).find(crowd)
     assert len(found)
     assert found.to_records() == detector.search(crowd, 8, 0.5).to_records()
+
+
+def test_a_model_of_format_1_borrows_the_shipped_verifier(detector, crowd, tmp_path):
+    finder = rewritten(tmp_path / "own.onnx", {"format": 1, "kind": "cells", "verifier": "fast"})
+    assert finder.find(crowd).to_records() == detector.detect(crowd, 8, 0.5).to_records()
+
+
+def test_the_verifier_s_settings_come_from_the_file(detector, crowd, tmp_path):
+    deaf = {"search_weight": 1, "verifier_weight": 0, "size_weight": 0, "bias": 0, "box_weight": 0}
+    metadata = detector.file.metadata | {"verifier": detector.file.metadata["verifier"] | deaf}
+    found = rewritten(tmp_path / "own.onnx", metadata, keep_verifier=True).find(crowd)
+    assert found.scores == pytest.approx(detector.search(crowd, 8, 0.5).scores, abs=1e-5)
+    assert found.scores.tolist() != detector.detect(crowd, 8, 0.5).scores.tolist()
+
+
+def test_a_file_stripped_of_its_verifier_says_so(detector, crowd, tmp_path):
+    with pytest.raises(FacepinError, match=r"own\.onnx lacks .*verifier"):
+        rewritten(tmp_path / "own.onnx", detector.file.metadata).find(crowd)
+
+
+def test_an_opened_verifier_survives_pickling(detector, crowd):
+    expected = detector.detect(crowd, 8, 0.5).to_records()
+    assert pickle.loads(pickle.dumps(detector)).detect(crowd, 8, 0.5).to_records() == expected
 
 
 def test_the_landmarker_does_not_veto_tiny_faces(crowd):

@@ -68,7 +68,7 @@ def test_export_is_checked_against_the_network(tmp_path):
     assert not list(tmp_path.iterdir())
     export(baked(task.net), path, {"kind": "toy"}, [pixels], from_pixels=True)
     file = ModelFile(path)
-    assert file.metadata == {"format": 1, "kind": "toy"}
+    assert file.metadata == {"format": 2, "kind": "toy"}
     assert file.run(pixels)[0] == pytest.approx(task.goals.numpy(), abs=0.4)
 
 

@@ -72,7 +72,10 @@ def test_the_detector_is_tuned(cli, folder, portrait):
     result = cli("train", "detector", folder / "labels.jsonl", "-o", model, "--minutes", 0.05)
     assert result.returncode == 0, result.stderr
     assert len(facepin.find(portrait, detector=model)) == 1
-    assert facepin.Finder(model).detector.file.metadata["verifier"] == "fast"
+    assert (
+        facepin.Finder(model).detector.verifier.content
+        == facepin.Finder().detector.verifier.content
+    )
 
 
 @pytest.mark.parametrize(("scores", "hinders"), [([0.2, 0.9], True), ([0.9, 0.2], False)])

@@ -11,7 +11,7 @@ from facepin.training.detection.verifier import (
 from facepin.training.loop import Schedule, fit
 
 
-def test_it_learns_to_find_and_follow_a_square(tmp_path):
+def test_it_learns_to_find_and_follow_a_square(tmp_path, finder):
     torch.manual_seed(0)
     shifts = torch.tensor([-4, 0, 4, 0])
     crops = torch.full((4, 40, 40, 3), 40, dtype=torch.uint8)
@@ -22,7 +22,9 @@ def test_it_learns_to_find_and_follow_a_square(tmp_path):
     examples = Candidates(crops, torch.tensor([0.7, 1, 0.7, 0]), moves)
     task = VerifierTask(VerifierNet(), examples, examples, 32)
     fit(task, Schedule(steps=150, validations=1))
-    export_verifier(task.net, tmp_path / "v.onnx", task.samples())
+    export_verifier(
+        task.net, tmp_path / "v.onnx", task.samples(), finder.detector.verifier.settings
+    )
     answers = ModelFile(tmp_path / "v.onnx").run(crops.numpy())[0]
     assert (answers[:, 0] > 0).tolist() == [True, True, True, False]
     np.testing.assert_allclose(answers[:3, 1:], moves[:3], atol=0.06)

@@ -18,6 +18,7 @@ from facepin.edit.draw import draw
 from facepin.engine.finder import Finder
 from facepin.errors import FacepinError, ModelError, needs_extra
 from facepin.faces import Faces
+from facepin.geometry import similarity_matrix
 from facepin.media import images, video
 from facepin.media.picture import Picture
 
@@ -127,9 +128,8 @@ class Align(Job):
             with claimed(target, task.name, self.crops.replace) as path:
                 images.save(path, crop)
             face["crop"] = (folder / target.name).as_posix()
-            step, origin = complex(transforms.axes[i]), complex(transforms.centres[i])
-            matrix = (step.real, -step.imag, origin.real), (step.imag, step.real, origin.imag)
-            face["to_image"] = [[round(value, 6) for value in row] for row in matrix]
+            matrix = similarity_matrix(complex(transforms.axes[i]), complex(transforms.centres[i]))
+            face["to_image"] = matrix.round(6).tolist()
         yield record
 
 

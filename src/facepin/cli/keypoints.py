@@ -10,6 +10,7 @@ import typer
 from facepin.cli.apps import study, train
 from facepin.cli.paper_options import Effort, Model, Page, Seed, writing
 from facepin.engine import catalogue
+from facepin.engine.loading import load_model
 from facepin.errors import FacepinError, needs_extra
 from facepin.schemes import Scheme
 
@@ -130,7 +131,7 @@ def study_robustness(
         from facepin.classic.keypoint_cnns import robustness
     with writing(output, ".html", labels) as draft:
         names = landmarker or catalogue.shipped_names("landmarker")
-        landmarkers = {name: catalogue.load("landmarker", name, None, "cpu") for name in names}
+        landmarkers = {name: load_model("landmarker", name, None, "cpu") for name in names}
         examples = read_examples(labels, Scheme.load(scheme) if scheme else None)
         robustness.study(landmarkers, split(examples).test or examples, faces).write(draft)
 

@@ -1,16 +1,20 @@
 """The two stages joined: detect, then locate points."""
 
 import math
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facepin.engine import catalogue
-from facepin.engine.landmarks.refinement import settle_at_any_roll
-from facepin.engine.protocols import Detector, Landmarker, Located
+from facepin.cores import usable_cores
+from facepin.engine.landmarks.refinement import refine_crop_at_any_roll
+from facepin.engine.loading import load_model
+from facepin.engine.protocols import Calibrated, Detector, Landmarker, Located, WithOptionalOutputs
+from facepin.engine.scoring import combine_scores
 from facepin.errors import FacepinError
 from facepin.faces import Faces, best_first
 from facepin.files import StrPath
@@ -20,16 +24,19 @@ from facepin.media.picture import Picture
 
 SMALLEST_MIN_FACE = 4
 _NUMBER = (int, float, np.integer, np.floating)
+_MAX_COORDINATE = 1e7  # past it, float32 has no fractions of a pixel
+
 # Below this many pixels, decoding a JPEG again for its small faces loses more than reducing gains.
-_REDUCE_FROM = 3_000_000
-_CANDIDATE = 0.6  # of the threshold: a detection that the landmarker's face score may lift over it
-_NEARLY = 0.8  # of the threshold: a score on reduced pixels that full ones may lift over it
-_SURE = 0.5  # a detection that the landmarker should look at from every side before refusing it
-# In pixels: from the landmarker having no say in a face's score, as it sees only a blur, to half.
-_JUDGED_SIZES = (10, 30)
-_SMALLEST_TURNED = 18  # pixels; other rolls are not worth trying on less
+_MIN_PIXELS_TO_REDUCE = 3_000_000
+# As shares of the threshold.
+_CANDIDATE_SHARE = 0.6  # a detection that the landmarker's face score may lift over it
+_FULL_DECODE_SHARE = 0.8  # a score on reduced pixels that full ones may lift over it
+
+# From this score a detection is worth a full decode, and other rolls, before it is refused.
+_LIKELY_DETECTION = 0.5
+_MIN_SIZE_FOR_OTHER_ROLLS = 18  # pixels
 # A box shows no roll or turn of the head, so its frame is often off even on an easy face.
-_BOX_SLACK = 1.5
+_GIVEN_BOX_TOLERANCE = 1.5
 
 
 class Finder:
@@ -37,11 +44,20 @@ class Finder:
 
     Args:
         detector: a shipped model's name, the path of an `.onnx` file, or a `Detector`.
-        landmarker: likewise; None leaves the detector's own points.
-        min_face: the smallest face wanted, in pixels. Time falls with its square.
+        landmarker: likewise, or a `Landmarker`; None leaves the detector's own points.
+        min_face: the smallest face wanted, in pixels, from 4 up. Time falls with its square.
         threshold: the lowest score kept, from 0 to 1.
         threads: for each network; None takes up to four cores.
         device: "cpu" or "cuda".
+
+    Raises:
+        FacepinError: a setting is out of range, or a model cannot be loaded on the device.
+
+    Example:
+        ```python
+        finder = facepin.Finder(landmarker="accurate", min_face=40)
+        faces = finder.find("photo.jpg")
+        ```
     """
 
     def __init__(
@@ -57,106 +73,260 @@ class Finder:
             raise FacepinError(f"min_face must be {SMALLEST_MIN_FACE} or more; got {min_face!r}")
         if not (isinstance(threshold, _NUMBER) and 0 <= threshold <= 1):
             raise FacepinError(f"threshold must be from 0 to 1; got {threshold!r}")
-        if threads is not None and not (isinstance(threads, int) and threads > 0):
-            raise FacepinError(f"threads must be None or 1 or more; got {threads!r}")
-        self.min_face, self.threshold = min_face, threshold
-        self.detector: Detector = catalogue.load("detector", detector, threads, device)
+        _check_count("threads", threads)
+        self.min_face, self.threshold, self.device = min_face, threshold, device
+        self.detector: Detector = load_model("detector", detector, threads, device)
         self.landmarker: Landmarker | None = None
         if landmarker not in (None, "none"):
-            self.landmarker = catalogue.load("landmarker", landmarker, threads, device)
+            self.landmarker = load_model("landmarker", landmarker, threads, device)
+        self._model_names = _model_name(detector), _model_name(landmarker)
+        self._both_calibrated = all(
+            isinstance(model, Calibrated) and model.calibrated
+            for model in (self.detector, self.landmarker)
+        )
+        self._optional_outputs: tuple[str, ...] = ()
+        if isinstance(self.landmarker, WithOptionalOutputs):
+            self._optional_outputs = tuple(self.landmarker.optional_outputs)
 
-    @property
-    def _second_opinion(self) -> bool:
-        """Are both stages' scores probabilities, so that either may outweigh the other?"""
-        return all(getattr(m, "calibrated", False) for m in (self.detector, self.landmarker))
-
-    def load(self, image: ImageLike, *, bgr: bool = False) -> Picture:
-        """Decode `image` no larger than these settings need. `find` takes the result."""
-        scale = self.detector.smallest_face / self.min_face
-        return load(image, bgr=bgr, scale=scale, whole_below=_REDUCE_FROM * bool(self.landmarker))
+    def __repr__(self) -> str:
+        detector, landmarker = self._model_names
+        return (
+            f"Finder(detector={detector}, landmarker={landmarker}, "
+            f"min_face={self.min_face:g}, threshold={self.threshold:g})"
+        )
 
     def find(self, image: ImageLike, *, bgr: bool = False, boxes: ArrayLike | None = None) -> Faces:
-        """The faces in a path, bytes, PIL image or RGB array (BGR with `bgr`), best first.
+        """Find the faces in one image.
 
-        With (N, 4) `boxes` nothing is detected: each gets points, in the order given.
+        Args:
+            image: a path, a file's bytes, a PIL image or an array.
+            bgr: an array is in OpenCV's channel order, not RGB.
+            boxes: (N, 4) as x0, y0, x1, y1, from any detector. Nothing is then detected: each box
+                gets points, and a score that says whether it holds a face.
+
+        Returns:
+            The faces, best first, or in the order of `boxes`.
+
+        Raises:
+            FacepinError: the image cannot be read, or `boxes` are faulty.
+
+        Example:
+            ```python
+            faces = finder.find(cv2.imread("photo.jpg"), bgr=True)
+            ```
         """
         picture = self.load(image, bgr=bgr)
         if boxes is not None:
-            return self._describe(picture, _checked_boxes(boxes))
+            return self._locate_in_boxes(picture, _checked_boxes(boxes))
         return self.find_with_frames(picture)[0]
 
-    def find_many(self, images: Iterable[ImageLike], **options: Any) -> Iterator[Any]:
-        """Yield each image's faces, in order, using several cores: see `engine.many.find_many`."""
-        from facepin.engine.many import find_many
+    @overload
+    def find_many(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        jobs: int | None = None,
+        bgr: bool = False,
+        return_errors: Literal[False] = False,
+    ) -> Iterator[Faces]: ...
+    @overload
+    def find_many(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        jobs: int | None = None,
+        bgr: bool = False,
+        return_errors: bool,
+    ) -> Iterator[Faces | FacepinError]: ...
+    def find_many(
+        self,
+        images: Iterable[ImageLike],
+        *,
+        jobs: int | None = None,
+        bgr: bool = False,
+        return_errors: bool = False,
+    ) -> Iterator[Faces | FacepinError]:
+        """Find the faces in many images, on several cores.
 
-        return find_many(self, images, **options)
+        Args:
+            images: any iterable of what `find` takes. It is read only a little ahead.
+            jobs: how many processes work, each on one thread; None takes every core.
+            bgr: arrays are in OpenCV's channel order.
+            return_errors: yield a bad image's error in its place and go on.
+
+        Returns:
+            An iterator over each image's faces, in order.
+
+        Raises:
+            FacepinError: at once if `images` is one image; when its turn comes if one is bad.
+
+        Example:
+            ```python
+            for path, faces in zip(paths, finder.find_many(paths)):
+                print(path, len(faces))
+            ```
+        """
+        from facepin.engine.many import find_in_workers  # multiprocessing is slow to import
+
+        if isinstance(images, str | bytes | os.PathLike):
+            raise FacepinError("find_many takes several images, such as a list of paths; got one")
+        _check_count("jobs", jobs)
+        return find_in_workers(
+            self.find,
+            images,
+            jobs=jobs or usable_cores(),
+            bgr=bgr,
+            return_errors=return_errors,
+            fork=self.device == "cpu",
+        )
+
+    def load(self, image: ImageLike, *, bgr: bool = False) -> Picture:
+        """Decode what `find` takes, no larger than these settings need. `find` takes the result."""
+        scale = self.detector.smallest_face / self.min_face
+        whole_below = 0 if self.landmarker is None else _MIN_PIXELS_TO_REDUCE
+        return load(image, bgr=bgr, scale=scale, whole_below=whole_below)
 
     def find_with_frames(self, picture: Picture) -> tuple[Faces, Similarity]:
-        """The faces, and the frames from which a landmarker can follow them."""
-        least = self.threshold * (_CANDIDATE if self._second_opinion else 1)
-        found = self.detector.detect(picture, self.min_face, least)
-        if found.scheme.name == "five":
-            frames = Similarity.from_detections(found.boxes, found.landmarks)
-        else:
-            frames = Similarity.from_boxes(found.boxes)
-        if self.landmarker is None:
-            return found, frames
-        reduced = picture.as_decoded()
-        if (
-            reduced is not picture
-            and self._second_opinion
-            and (doubted := found.scores < _SURE).any()
-        ):
-            # A false detection must not be the reason that a JPEG is decoded again in full.
-            scores = _judged(self.landmarker, reduced, found[doubted], frames[doubted])[1]
-            doubted[doubted] = scores < _NEARLY * self.threshold
-            found, frames = found[~doubted], frames[~doubted]
-        if not len(found):
-            return Faces.empty(self.landmarker.scheme), frames
-        located, scores = _judged(self.landmarker, picture, found, frames)
-        kept = best_first(scores, self.threshold)
-        points = located.landmarks[kept], located.confidence[kept]
-        faces = Faces(found.boxes[kept], scores[kept], *points, self.landmarker.scheme)
-        return faces, located.frames[kept]
+        """Both stages: `locate` on what `detect` gives."""
+        return self.locate(picture, self.detect(picture))
 
-    def _describe(self, picture: Picture, boxes: Floats) -> Faces:
+    def detect(self, picture: Picture) -> Faces:
+        """The first stage: the candidates in a picture from `load`, best first.
+
+        Some may score under the threshold, if the second stage could lift them over it.
+        """
+        share = _CANDIDATE_SHARE if self._both_calibrated else 1
+        return self.detector.detect(picture, self.min_face, share * self.threshold)
+
+    def locate(self, picture: Picture, detections: Faces) -> tuple[Faces, Similarity]:
+        """The second stage: locate the points of candidates from `detect`, and re-score them.
+
+        Returns:
+            The faces that reach the threshold, best first, and the frames from which a landmarker
+            can follow them.
+        """
+        if detections.scheme.name == "five":
+            frames = Similarity.from_detections(detections.boxes, detections.landmarks)
+        else:
+            frames = Similarity.from_boxes(detections.boxes)
+        if self.landmarker is None:
+            return detections, frames
+        reduced = picture.as_decoded()
+        if reduced is not picture and self._both_calibrated:
+            # A false detection must not be the reason that a JPEG is decoded again in full.
+            unlikely = detections.scores < _LIKELY_DETECTION
+            if unlikely.any():
+                _, scores = _judge(self.landmarker, reduced, detections[unlikely], frames[unlikely])
+                promising = np.ones(len(detections), bool)
+                promising[unlikely] = scores >= _FULL_DECODE_SHARE * self.threshold
+                detections, frames = detections[promising], frames[promising]
+        if not len(detections):
+            return self._no_faces(self.landmarker), frames
+        located, scores = _judge(self.landmarker, picture, detections, frames)
+        kept = best_first(scores, self.threshold)
+        faces = _faces(self.landmarker, detections.boxes, scores, located)
+        return faces[kept], located.frames[kept]
+
+    def _locate_in_boxes(self, picture: Picture, boxes: Floats) -> Faces:
         if self.landmarker is None:
             raise FacepinError("points for given boxes need a landmarker; this Finder has none")
         if not len(boxes):
-            return Faces.empty(self.landmarker.scheme)
-        frames = Similarity.from_boxes(boxes)
-        located = settle_at_any_roll(self.landmarker, picture, frames, slack=_BOX_SLACK)
+            return self._no_faces(self.landmarker)
+        located = refine_crop_at_any_roll(
+            self.landmarker, picture, Similarity.from_boxes(boxes), tolerance=_GIVEN_BOX_TOLERANCE
+        )
         scores = located.face_scores
         if scores is None:
             scores = np.ones(len(boxes), np.float32)
-        return Faces(boxes, scores, located.landmarks, located.confidence, self.landmarker.scheme)
+        return _faces(self.landmarker, boxes, scores, located)
 
-
-def find(
-    image: ImageLike, *, bgr: bool = False, boxes: ArrayLike | None = None, **settings: Any
-) -> Faces:
-    """`Finder(**settings).find(image)`, keeping the models loaded between calls."""
-    return shared_finder(**settings).find(image, bgr=bgr, boxes=boxes)
+    def _no_faces(self, landmarker: Landmarker) -> Faces:
+        faces = Faces.empty(landmarker.scheme)
+        if not self._optional_outputs:
+            return faces
+        outputs = {
+            "depth": faces.confidence,
+            "visibility": faces.confidence,
+            "expressions": np.empty((0, len(faces.scheme.expressions))),
+            "gaze": np.empty((0, 2)),
+            "rotation": np.empty((0, 3, 3)),
+        }
+        return replace(faces, **{name: outputs[name] for name in self._optional_outputs})  # type: ignore[arg-type]
 
 
 shared_finder = lru_cache(maxsize=4)(Finder)
+"""As `Finder`, but the same arguments give the same object."""
 
 
-def _judged(
-    landmarker: Landmarker, picture: Picture, found: Faces, frames: Similarity
+def find(
+    image: ImageLike,
+    *,
+    bgr: bool = False,
+    boxes: ArrayLike | None = None,
+    detector: StrPath | Detector = "fast",
+    landmarker: StrPath | Landmarker | None = "fast",
+    min_face: float = 20,
+    threshold: float = 0.5,
+    threads: int | None = None,
+    device: str = "cpu",
+) -> Faces:
+    """Find the faces in one image. The models stay loaded between calls.
+
+    Args:
+        image: a path, a file's bytes, a PIL image or an array.
+        bgr: an array is in OpenCV's channel order, not RGB.
+        boxes: (N, 4) as x0, y0, x1, y1, to get points for these in place of detecting.
+        detector: a shipped model's name, the path of an `.onnx` file, or a `Detector`.
+        landmarker: likewise, or a `Landmarker`; None leaves the detector's own points.
+        min_face: the smallest face wanted, in pixels, from 4 up. Time falls with its square.
+        threshold: the lowest score kept, from 0 to 1.
+        threads: for each network; None takes up to four cores.
+        device: "cpu" or "cuda".
+
+    Returns:
+        The faces, best first, or in the order of `boxes`.
+
+    Raises:
+        FacepinError: the image cannot be read, or a setting or model is faulty.
+
+    Example:
+        ```python
+        faces = facepin.find("photo.jpg")
+        print(faces.boxes, faces.landmarks)
+        ```
+    """
+    settings: tuple[Any, ...] = detector, landmarker, min_face, threshold, threads, device
+    cacheable = all(isinstance(setting, Hashable) for setting in settings)
+    finder = shared_finder(*settings) if cacheable else Finder(*settings)
+    return finder.find(image, bgr=bgr, boxes=boxes)
+
+
+def _judge(
+    landmarker: Landmarker, picture: Picture, detections: Faces, frames: Similarity
 ) -> tuple[Located, Floats]:
-    """The detections' points, and the scores of both stages joined."""
-    expected = (found.scores >= _SURE) & (frames.sizes > _SMALLEST_TURNED)
-    located = settle_at_any_roll(landmarker, picture, frames, expected)
+    """The points of one or more detections, and the scores of both stages combined."""
+    likely = detections.scores >= _LIKELY_DETECTION
+    expected = likely & (frames.sizes > _MIN_SIZE_FOR_OTHER_ROLLS)
+    located = refine_crop_at_any_roll(landmarker, picture, frames, expected)
     if located.face_scores is None:
-        return located, found.scores
-    return located, joined_scores(found.scores, located.face_scores, frames.sizes)
+        return located, detections.scores
+    return located, combine_scores(detections.scores, located.face_scores, frames.sizes)
 
 
-def joined_scores(detected: Any, located: Any, sizes: Any) -> Any:
-    """The detector's and the landmarker's scores as one: arrays, or one face's numbers."""
-    say = np.interp(sizes, _JUDGED_SIZES, (0, 0.5))
-    return detected ** (1 - say) * located**say
+def _faces(landmarker: Landmarker, boxes: Floats, scores: Floats, located: Located) -> Faces:
+    points, confidence, outputs = located.landmarks, located.confidence, located.optional_outputs
+    return Faces(boxes, scores, points, confidence, landmarker.scheme, ids=None, **outputs)
+
+
+def _model_name(model: object) -> str:
+    if isinstance(model, str | os.PathLike):
+        return repr(os.fspath(model))
+    return "None" if model is None else f"<{type(model).__name__}>"
+
+
+def _check_count(name: str, count: object) -> None:
+    if count is not None and not (isinstance(count, int) and count > 0):
+        raise FacepinError(f"{name} must be None or 1 or more; got {count!r}")
 
 
 def _checked_boxes(boxes: ArrayLike) -> Floats:
@@ -168,7 +338,8 @@ def _checked_boxes(boxes: ArrayLike) -> Floats:
     if array.size and (array.ndim != 2 or array.shape[1] != 4):
         raise FacepinError(f"{expected}; got shape {array.shape}")
     array = array.reshape(-1, 4)
+    limit = _MAX_COORDINATE
     for x0, y0, x1, y1 in array.tolist():
-        if not (-1e7 < x0 < x1 < 1e7 and -1e7 < y0 < y1 < 1e7):
+        if not (-limit < x0 < x1 < limit and -limit < y0 < y1 < limit):
             raise FacepinError(f"{expected}, with x0 < x1 and y0 < y1; got {[x0, y0, x1, y1]}")
     return array

@@ -7,7 +7,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from facepin.geometry import Pixels, Similarity
+from facepin.geometry import Pixels, Similarity, similarity_matrix
 
 
 class Picture:
@@ -73,9 +73,7 @@ class Picture:
             part = part.copy()
         step /= block
         corner = complex(x - left, y - top) / block - (0.5 + 0.5j) * (1 + step * (side - 1))
-        matrix = np.array(
-            [[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]]
-        )
+        matrix = similarity_matrix(step, corner)
         cv2.warpAffine(part, matrix, (side, side), crop, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         if self._bgr:
             cv2.cvtColor(crop, cv2.COLOR_BGR2RGB, crop)

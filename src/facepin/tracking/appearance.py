@@ -8,7 +8,7 @@ from typing import Any, cast
 import cv2
 import numpy as np
 
-from facepin.geometry import Floats, Pixels
+from facepin.geometry import Floats, Pixels, similarity_matrix
 
 _SIDE = 16
 _SAMPLES = 2 * _SIDE
@@ -46,7 +46,7 @@ def partial_likeness(a: Floats, b: Floats) -> float:
 def _samples(pixels: Pixels, centre: complex, axis: complex, count: int) -> Any:
     step = axis * _SPAN / _SAMPLES
     corner = centre - step * (0.5 + 0.5j) * (count - 1)
-    matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    matrix = similarity_matrix(step, corner)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(pixels, matrix, (count, count), flags=flags)
 

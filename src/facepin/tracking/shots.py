@@ -54,10 +54,10 @@ class CutDetector:
         return Change.JOLT if jolt else Change.STEADY
 
     def mark(self) -> None:
-        """Make the last frame the one that `stirred` compares with."""
+        """Make the last frame the one that `has_motion` compares with."""
         self._marked = self._samples
 
-    def stirred(self, faces: Floats) -> bool:
+    def has_motion(self, faces: Floats) -> bool:
         """Whether anything but the heads in (N, 4) boxes has changed since the marked frame."""
         changes = cv2.absdiff(self._samples, self._marked).mean(axis=2)
         zoom = [_WIDTH / self._shape[1], _HEIGHT / self._shape[0]] * 2

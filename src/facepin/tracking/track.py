@@ -29,6 +29,8 @@ class Sighting(NamedTuple):
     confidence: Floats
     score: float
     look: Floats
+    outputs: dict[str, Floats]
+    """Its row of each of the landmarker's optional outputs."""
     box: Floats | None = None
     """Only if the detector saw it."""
     rough: bool = False

@@ -1,24 +1,22 @@
 """Following faces from frame to frame."""
 
-import copy
 import math
-from dataclasses import dataclass
 from numbers import Real
 from time import monotonic
 
 import numpy as np
 
-from facepin.engine.finder import Finder, joined_scores, shared_finder
-from facepin.engine.landmarks.refinement import settle
+from facepin.engine.finder import Finder, shared_finder
+from facepin.engine.landmarks.refinement import refine_crop
+from facepin.engine.scoring import combine_scores
 from facepin.errors import FacepinError
 from facepin.faces import Faces
 from facepin.geometry import Floats, Pixels, Similarity, box_iou, to_complex, to_points
 from facepin.media.images import ImageLike, load
 from facepin.media.picture import Picture
-from facepin.schemes import NO_POINTS
 from facepin.tracking import identities
 from facepin.tracking.appearance import look_of
-from facepin.tracking.association import best_pairs
+from facepin.tracking.association import match_boxes
 from facepin.tracking.shots import Change, CutDetector
 from facepin.tracking.track import Place, Sighting, Track
 
@@ -53,9 +51,12 @@ class Tracker:
         self._cuts = CutDetector()
         self._tracks: list[Track] = []
         self._next_id = 0
-        self._scheme = NO_POINTS
+        self._no_faces = Faces.empty()
         self._stated_time = self._time = self._detected = self._considered = -math.inf
         self._follower = self.finder.landmarker
+
+    def __repr__(self) -> str:
+        return f"Tracker({self.finder!r}, detect_every={self.detect_every:g})"
 
     def update(self, frame: ImageLike, seconds: float | None = None, *, bgr: bool = False) -> Faces:
         """The faces seen in the next frame, best first, with `ids`.
@@ -94,7 +95,7 @@ class Tracker:
             return False
         self._considered = self._time
         overdue = self._time - self._detected >= _QUIET_PATIENCE * self.detect_every
-        return overdue or self._cuts.stirred(_boxes(self._tracks))
+        return overdue or self._cuts.has_motion(_boxes(self._tracks))
 
     def _follow(
         self, tracks: list[Track], picture: Picture, pixels: Pixels
@@ -103,7 +104,7 @@ class Tracker:
         if not (tracks and self._follower):
             return {}
         expected = np.array([track.expected(self._time) for track in tracks], np.complex64)
-        located = settle(self._follower, picture, Similarity(expected[:, 0], expected[:, 1]))
+        located = refine_crop(self._follower, picture, Similarity(expected[:, 0], expected[:, 1]))
         if located.face_scores is None:  # a crop that had lost its face would never say so
             self._follower = None
             return {}
@@ -112,9 +113,10 @@ class Tracker:
             confirmed = self._time - track.confirmed <= _UNCONFIRMED
             if sure >= (_STILL_A_FACE if confirmed else _BEYOND_DOUBT):
                 look = look_of(pixels, *places[i])
-                score = float(joined_scores(track.detected_score, sure, abs(places[i].axis)))
+                score = float(combine_scores(track.detected_score, sure, abs(places[i].axis)))
                 if track.resemblance(look, self._time) >= 0:
-                    seen[track] = Sighting(places[i], points[i], located.confidence[i], score, look)
+                    confidence, outputs = located.confidence[i], _row(located.optional_outputs, i)
+                    seen[track] = Sighting(places[i], points[i], confidence, score, look, outputs)
         identities.part_merged(seen)
         return seen
 
@@ -122,25 +124,26 @@ class Tracker:
         """Confirm the `followed` tracks, and return the other faces."""
         self._detected = self._considered = self._time
         self._cuts.mark()
-        finder = copy.copy(self.finder)
-        detected = finder.detector.detect(picture, finder.min_face, finder.threshold)
-        shared, others = box_iou(detected.boxes, _boxes(followed)), np.full(len(detected), True)
-        for i, j in best_pairs(shared, _SAME_BOX):
+        detected = self.finder.detect(picture)
+        boxes, others = _boxes(followed), np.full(len(detected), True)
+        for i, j in match_boxes(detected.boxes, boxes, _SAME_BOX).items():
             track, others[i] = followed[j], False
+            if detected.scores[i] < self.finder.threshold:
+                continue
             track.confirmed, track.detected_score = self._time, float(detected.scores[i])
             # The detector's box trembles, so it is taken only once the old one fits badly.
-            if shared[i, j] < _STALE_BOX:
+            if box_iou(detected.boxes[[i]], boxes[[j]]) < _STALE_BOX:
                 track.fit_box(detected.boxes[i])
         if followed and not others.any():
             return []
-        finder.detector = _Detected(detected[others])  # followed faces have their points already
-        faces, frames = finder.find_with_frames(picture)
-        self._scheme, rough = faces.scheme, self._follower is None
+        faces, frames = self.finder.locate(picture, detected[others])
+        self._no_faces, rough = faces[:0], self._follower is None
         found = []
-        for face, place in zip(faces, _places(frames), strict=True):
+        for i, (face, place) in enumerate(zip(faces, _places(frames), strict=True)):
             points, look = to_complex(face.landmarks), look_of(pixels, *place)
+            outputs = _row(faces.optional_outputs, i)
             found.append(
-                Sighting(place, points, face.confidence, face.score, look, face.box, rough)
+                Sighting(place, points, face.confidence, face.score, look, outputs, face.box, rough)
             )
         return identities.not_among(found, [track.last for track in followed])
 
@@ -168,26 +171,23 @@ class Tracker:
         return newcomers
 
     def _faces(self, tracks: list[Track]) -> Faces:
-        shape = len(tracks), len(self._scheme)
+        shape = len(tracks), len(self._no_faces.scheme)
         return Faces(
             _boxes(tracks),
             np.array([track.last.score for track in tracks], np.float32),
             to_points([track.points for track in tracks]).reshape(*shape, 2),
             np.array([track.last.confidence for track in tracks], np.float32).reshape(shape),
-            self._scheme,
+            self._no_faces.scheme,
             np.array([track.id for track in tracks], np.int64),
+            **{
+                name: np.array([track.last.outputs[name] for track in tracks]) if tracks else none
+                for name, none in self._no_faces.optional_outputs.items()
+            },
         )
 
 
-@dataclass
-class _Detected:
-    """A detector whose answer is known, so that a finder runs its second stage alone."""
-
-    faces: Faces
-    smallest_face: float = 0.0
-
-    def detect(self, picture: Picture, min_face: float, threshold: float) -> Faces:
-        return self.faces
+def _row(outputs: dict[str, Floats], row: int) -> dict[str, Floats]:
+    return {name: values[row] for name, values in outputs.items()}
 
 
 def _places(frames: Similarity) -> list[Place]:

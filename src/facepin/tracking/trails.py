@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from facepin.engine.detection.verifier import LEAST_DOUBTED
-from facepin.geometry import Floats, box_iou
-from facepin.tracking.association import best_pairs
+from facepin.geometry import Floats
+from facepin.tracking.association import match_boxes
 
 # In seconds.
 _LONGEST_GAP = 2.0
@@ -26,8 +25,9 @@ _SPEED_WINDOW = 0.4
 _LEAST_STEP = 0.001
 
 _LEAST_HELD_FRAMES = 2
-_SURE = LEAST_DOUBTED  # so that the verifier, which may be wrong, never shortens a mask
-_SAME_FACE = 0.2  # intersection over union
+# The verifier lowers no score past this, so that its mistakes never shorten a mask.
+_MIN_SCORE_TO_HOLD = 0.15
+_MIN_IOU = 0.2
 
 
 class Sighted(NamedTuple):
@@ -146,14 +146,14 @@ class Trails:
 
         trails = [trail for trail in self._trails if is_open(trail.sightings[-1].moment)]
         ends = np.array([trail.sightings[-1].box for trail in trails], np.float32).reshape(-1, 4)
-        owners = dict(best_pairs(box_iou(frame.boxes, ends), _SAME_FACE))
+        owners = match_boxes(frame.boxes, ends, _MIN_IOU)
         for i, box in enumerate(frame.boxes):
             if i in owners:
                 trail = trails[owners[i]]
             else:
                 self._trails.append(trail := _Trail())
             trail.sightings.append(_Sighting(now, box, bool(frame.clear[i])))
-            trail.sure |= bool(frame.scores[i] >= _SURE)
+            trail.sure |= bool(frame.scores[i] >= _MIN_SCORE_TO_HOLD)
 
     def _settle(self, now: _Moment) -> Floats:
         boxes, alive = [], []

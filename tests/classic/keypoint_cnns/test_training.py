@@ -12,7 +12,7 @@ from facepin.classic.keypoint_cnns.augmentation import Variety
 from facepin.classic.keypoint_cnns.data import Example, Split, split
 from facepin.classic.keypoint_cnns.landmarker import GreyView
 from facepin.classic.keypoint_cnns.recipes import RECIPES
-from facepin.engine import catalogue
+from facepin.engine.loading import load_model
 from facepin.media.images import save
 
 IMM = facepin.Scheme.load("imm58")
@@ -79,7 +79,7 @@ def test_the_papers_layers(name, points, convolutions, linears):
 def test_a_cnn_overfits_one_face(name, recipe, face, tmp_path):
     short = replace(RECIPES[name][recipe], epochs=90, variety=Variety(shift=0.02))
     keypoint_cnns.train(Split([face] * 2, [face], []), short, tmp_path / "m.onnx")
-    landmarker = catalogue.load("landmarker", tmp_path / "m.onnx", 1, "cpu")
+    landmarker = load_model("landmarker", tmp_path / "m.onnx", 1, "cpu")
     found = landmarker.locate(face.picture, face.frame).landmarks[0]
     expected = face.points if name == "imm58" else face.points[[52]]
     assert np.linalg.norm(found - expected, axis=1).mean() < 0.15 * face.eye_distance
@@ -88,7 +88,7 @@ def test_a_cnn_overfits_one_face(name, recipe, face, tmp_path):
 def test_debevecs_network_overfits_one_face(face, tmp_path):
     recipe = replace(debevec.RECIPES["paper"], epochs=600)
     debevec.train(Split([face] * 32, [face], []), recipe, tmp_path / "m.onnx")
-    landmarker = catalogue.load("landmarker", tmp_path / "m.onnx", 1, "cpu")
+    landmarker = load_model("landmarker", tmp_path / "m.onnx", 1, "cpu")
     found = landmarker.locate(face.picture, face.frame).landmarks[0]
     assert np.linalg.norm(found - face.features, axis=1).max() < 0.2 * face.eye_distance
 

@@ -5,13 +5,17 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
+from facepin.engine.batching import run_in_batches
 from facepin.engine.model_file import ModelFile
 from facepin.engine.protocols import Located
 from facepin.geometry import Pixels, Similarity, to_complex
 from facepin.media.picture import Picture
 from facepin.schemes import Scheme
 
-_BATCH = 16  # bounds memory in a crowd
+_BATCH_SIZE = 16  # bounds memory in a crowd
+# As a share of the given frame's. With no face in view the two sides may coincide, and a frame of
+# no size has no inverse.
+_MIN_CORRECTED_SIZE = 0.3
 
 
 class GreyView(NamedTuple):
@@ -49,8 +53,11 @@ class GreyView(NamedTuple):
 
 
 class RegressionLandmarker:
-    """Its network gives points in the view's pixels, their confidence and, if it has learnt them,
-    the middles of the face's two sides, which make a better frame."""
+    """A `Landmarker` for files of the kind `regressor`.
+
+    The network gives points in the view's pixels, their confidence and, if it has learnt them,
+    the middles of the face's two sides, which make a better frame.
+    """
 
     def __init__(self, file: ModelFile) -> None:
         self.file = file
@@ -58,16 +65,14 @@ class RegressionLandmarker:
         self.view = GreyView(**file.metadata["view"])
 
     def locate(self, picture: Picture, frames: Similarity) -> Located:
-        answers = [
-            self.file.run(self.view.cut(picture, frames[i : i + _BATCH]))
-            for i in range(0, len(frames), _BATCH)
-        ]
-        points, confidence, *sides = map(np.concatenate, zip(*answers, strict=True))
+        """See `Landmarker.locate`."""
+        points, confidence, *sides = run_in_batches(
+            lambda batch: self.file.run(self.view.cut(picture, batch)), frames, _BATCH_SIZE
+        )
         to_picture = self.view.to_picture(frames)
         if sides:
             left, right = to_complex(to_picture.apply(sides[0])).T
-            # With no face in view the sides may coincide, and a frame of no size has no inverse.
-            plausible = abs(right - left) > 0.3 * frames.sizes
+            plausible = abs(right - left) > _MIN_CORRECTED_SIZE * frames.sizes
             centres = np.where(plausible, (left + right) / 2, frames.centres)
             frames = Similarity(centres, np.where(plausible, right - left, frames.axes))
         return Located(to_picture.apply(points), confidence, frames)

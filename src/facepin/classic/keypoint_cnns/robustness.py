@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from facepin.classic.keypoint_cnns.data import Example
 from facepin.classic.keypoint_cnns.perturbations import FACE_SIZE, PERTURBATIONS
 from facepin.engine.finder import Finder
-from facepin.engine.landmarks.refinement import settle_at_any_roll
+from facepin.engine.landmarks.refinement import refine_crop_at_any_roll
 from facepin.engine.protocols import Landmarker
 from facepin.evaluation.landmarks import nme
 from facepin.geometry import Floats, Pixels, Similarity
@@ -170,7 +170,7 @@ def _spoilt(
 
 
 def _look(landmarker: Landmarker, pixels: Pixels) -> tuple[Floats, Floats]:
-    located = settle_at_any_roll(landmarker, Picture(pixels), Similarity.join([MIDDLE]))
+    located = refine_crop_at_any_roll(landmarker, Picture(pixels), Similarity.join([MIDDLE]))
     return located.landmarks[0], located.confidence[0]
 
 

@@ -13,7 +13,7 @@ from facepin.classic.keypoint_cnns.data import Example, Split
 from facepin.classic.keypoint_cnns.landmarker import RegressionLandmarker
 from facepin.classic.keypoint_cnns.recipes import RECIPES, Recipe
 from facepin.classic.keypoint_cnns.training import Trained, train
-from facepin.engine.landmarks.refinement import settle
+from facepin.engine.landmarks.refinement import refine_crop
 from facepin.engine.model_file import ModelFile
 from facepin.evaluation.landmarks import Doubles, eye_distances, nme
 from facepin.geometry import Floats, Similarity, to_complex
@@ -91,7 +91,7 @@ def _predict(
         frame = landmarker.view.covering(picture) if recipe.framing == "photo" else face.box_frame
         turn = np.complex64(np.exp(1j * np.radians(degrees * (-1) ** i)))
         turned = Similarity(frame.centres, frame.axes * turn)
-        found.append(settle(landmarker, picture, turned).landmarks[0])
+        found.append(refine_crop(landmarker, picture, turned).landmarks[0])
     return np.stack(found)
 
 

@@ -10,7 +10,7 @@ from rich.progress import track
 from facepin.classic.rowley import RowleyDetector
 from facepin.classic.rowley.kernels import SIDE
 from facepin.datasets import LabelledImage
-from facepin.engine import catalogue
+from facepin.engine.loading import load_model
 from facepin.evaluation import cmu
 from facepin.faces import Faces
 from facepin.files import StrPath
@@ -59,7 +59,7 @@ class Comparison:
         self._scanner = RowleyDetector(file, networks=_ALL[: max(used) + 1], arbitration="or")
         self._others = {
             FAST: RowleyDetector.load(models.fast),
-            MODERN: catalogue.load("detector", "fast", None, "cpu"),
+            MODERN: load_model("detector", "fast", None, "cpu"),
         }
 
     def run(self, picture: Picture, min_face: float = SIDE) -> dict[str, Faces]:

@@ -1,36 +1,39 @@
-"""The `fast` detector: one network searches a short pyramid, and another settles doubts."""
+"""The shipped detectors: one network searches an image pyramid, and another re-scores."""
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import product
-from typing import cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 
-from facepin.engine.detection import cells, verifier
+from facepin.engine.detection import cells
+from facepin.engine.detection.candidates import Candidates
+from facepin.engine.detection.suppression import one_box_a_face
+from facepin.engine.detection.verifier import Verifier
 from facepin.engine.model_file import ModelFile
 from facepin.faces import Faces, best_first
-from facepin.geometry import Floats, Pixels, to_points
+from facepin.geometry import Floats, Pixels, box_sides, to_points
 from facepin.media.picture import Picture, resize
 from facepin.schemes import Scheme
 
 # Sizes are in the network's pixels.
 _LARGEST_FACE = 200  # larger ones are left to the next level
 _LEVEL_STEP = 4
-_SMALLEST_ABOVE_FIRST_LEVEL = 24
-_LEAST_SIDE = 128  # a picture this small costs next to nothing, so it is not shrunk further
-_TILE, _TILE_OVERLAP = 2048, 256  # tiles bound the memory; the overlap holds the largest face
+_SMALLEST_FACE_ON_LATER_LEVELS = 24  # the level before sees smaller ones better
+_MIN_SIDE = 128  # a picture this small costs next to nothing, so it is not shrunk further
+_TILE_SIDE, _TILE_OVERLAP = 2048, 256  # tiles bound the memory; the overlap holds the largest face
 
-_SIZE_SLACK = 0.75  # a face of `min_face` may get a smaller box
-_LEAST_SCORE = 0.005
-_SHARPNESS = 1.8  # the focal loss leaves logits too near 0 to read as odds of being a face
-_SAME_FACE = 0.4  # intersection over union
-_SURE = 0.75
-_UNITS = np.array(cells.UNITS, np.float32)
+_MIN_BOX_SHARE = 0.75  # of `min_face`, since a face of that size may get a smaller box
+_MIN_SCORE = 0.005  # under it, nearly every cell would be a candidate
+_LOGIT_SCALE = 1.8  # the focal loss leaves logits too near 0 to read as log odds
 
 
 class CellDetector:
+    """A `Detector` for files of the kind `cells`."""
+
     smallest_face = 8.0
     calibrated = True
 
@@ -38,91 +41,112 @@ class CellDetector:
         self.file = file
         self.scheme = Scheme.load("five")
 
+    @cached_property
+    def verifier(self) -> Verifier | None:
+        """What re-scores the doubtful detections, if the file has one."""
+        return Verifier.of(self.file)
+
     def detect(self, picture: Picture, min_face: float, threshold: float) -> Faces:
-        if (name := self.file.metadata.get("verifier")) is None:
+        """See `Detector.detect`."""
+        if self.verifier is None:
             return self.search(picture, min_face, threshold)
-        found = self.search(picture, min_face, min(threshold, verifier.LEAST_DOUBTED))
-        scores = found.scores
-        doubted = ((scores >= verifier.LEAST_DOUBTED) & (scores < verifier.SURE)).nonzero()[0]
-        if len(doubted):
-            scores[doubted], found.boxes[doubted] = verifier.verified(found[doubted], picture, name)
-            found.confidence[:] = scores[:, None]
-        elif threshold <= verifier.SURE:
-            return found
-        return found[best_first(scores, threshold)]
+        found = self.search(picture, min_face, min(threshold, self.verifier.settings.min_score))
+        found = self.verifier.rescore(found, picture)
+        return found[best_first(found.scores, threshold)]
 
     def search(self, picture: Picture, min_face: float, threshold: float) -> Faces:
         """As `detect`, without the verifier."""
+        min_logit = math.log(max(threshold, _MIN_SCORE) / max(1 - threshold, 1e-9)) / _LOGIT_SCALE
+        parts = []
+        for level in self._pyramid(picture, min_face):
+            if (part := self._scan(level, min_logit)) is not None:
+                parts.append(part[box_sides(part.boxes).max(axis=1) >= level.min_box])
+        if not parts:
+            return Faces.empty(self.scheme)
+        candidates = Candidates.join(parts)
+        scores = 1 / (1 + np.exp(-_LOGIT_SCALE * candidates.logits))
+        kept = one_box_a_face(candidates.boxes, scores)
+        candidates, scores = candidates[kept], scores[kept]
+        confidence = scores[:, None].repeat(len(self.scheme), axis=1)
+        return Faces(candidates.boxes, scores, candidates.keypoints, confidence, self.scheme)
+
+    def _pyramid(self, picture: Picture, min_face: float) -> Iterator["_Level"]:
+        """From the size at which `min_face` is just seen, to one at which any face is."""
         sides = picture.width, picture.height
-        scale = max(self.smallest_face / min_face, min(1.0, _LEAST_SIDE / max(sides)))
+        scale = max(self.smallest_face / min_face, min(1.0, _MIN_SIDE / max(sides)))
         pixels = picture.resized(*(max(1, round(side * scale)) for side in sides))
-        least_logit = math.log(max(threshold, _LEAST_SCORE) / max(1 - threshold, 1e-9))
-        least_logit /= _SHARPNESS
-        smallest = _SIZE_SLACK * min_face
-        found = []
+        min_box = _MIN_BOX_SHARE * min_face
         while True:
             height, width = pixels.shape[:2]
-            zoom = np.array([picture.width / width, picture.height / height] * 7, np.float32)
-            for rows in self._scan(pixels, least_logit):
-                rows[:, 1:] = rows[:, 1:] * zoom - 0.5
-                found.append(rows[(rows[:, 3:5] - rows[:, 1:3]).max(axis=1) >= smallest])
+            zoom = np.array([picture.width / width, picture.height / height], np.float32)
+            yield _Level(pixels, zoom, min_box)
             if min(height, width) <= _LARGEST_FACE:
-                return self._merged(np.concatenate(found)) if found else Faces.empty(self.scheme)
+                return
             pixels = resize(pixels, width // _LEVEL_STEP, height // _LEVEL_STEP)
-            smallest = max(smallest, _SMALLEST_ABOVE_FIRST_LEVEL * _LEVEL_STEP * zoom[0])
+            min_box = max(min_box, _SMALLEST_FACE_ON_LATER_LEVELS * _LEVEL_STEP * zoom[0])
 
-    def _scan(self, pixels: Pixels, least_logit: float) -> Iterator[Floats]:
-        """(N, 15) rows: logit, two corners and five points, measured from the picture's corner."""
-        for (top, own_y), (left, own_x) in product(*map(_tiles, pixels.shape[:2])):
-            tile = pixels[top : top + _TILE, left : left + _TILE]
-            below, right = (-side % cells.STRIDES[-1] for side in tile.shape[:2])
-            if below or right or not tile.flags.c_contiguous:
-                tile = cast(Pixels, cv2.copyMakeBorder(tile, 0, below, 0, right, 0))
+    def _scan(self, level: "_Level", min_logit: float) -> Candidates | None:
+        """The cells of one level that reach `min_logit`; None if there are none."""
+        min_output = min_logit / cells.UNITS[cells.LOGIT]
+        outputs, cell_centres, strides = [], [], []
+        height, width = level.pixels.shape[:2]
+        for rows, columns in product(_tiles(height), _tiles(width)):
+            tile = _padded(level.pixels[rows.seen, columns.seen])
             for stride, (grid,) in zip(cells.STRIDES, self.file.run(tile[None]), strict=True):
-                y0, y1, x0, x1 = (edge // stride for edge in (*own_y, *own_x))
-                own = grid[y0:y1, x0:x1]
-                hits = (own[..., 0] >= least_logit / cells.UNITS[0]).ravel().nonzero()[0]
+                owned = grid[rows.owned_cells(stride), columns.owned_cells(stride)]
+                (hits,) = (owned[..., cells.LOGIT] >= min_output).ravel().nonzero()
                 if len(hits):
-                    y, x = divmod(hits, own.shape[1])
-                    first = complex(x0 + left // stride + 0.5, y0 + top // stride + 0.5)
-                    yield _decoded(own[y, x], to_points(x + 1j * y + first), stride)
-
-    def _merged(self, rows: Floats) -> Faces:
-        """One face for each cluster of overlapping rows."""
-        scores = 1 / (1 + np.exp(-_SHARPNESS * rows[:, 0]))
-        rectangles = np.hstack([rows[:, 1:3], rows[:, 3:5] - rows[:, 1:3]])
-        kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, _SAME_FACE), np.intp)  # type: ignore[arg-type]
-        if len(kept) > 1:
-            kept = kept[~_parts_of_faces(rows[kept, 1:5], scores[kept])]
-        scores, points = scores[kept], rows[kept, 5:].reshape(-1, 5, 2)
-        return Faces(rows[kept, 1:5], scores, points, scores[:, None].repeat(5, 1), self.scheme)
-
-
-def _parts_of_faces(boxes: Floats, scores: Floats) -> np.ndarray:
-    """Doubtful boxes inside a sure, far larger one: a fine level sees an eye, not its face."""
-    widths = boxes[:, 2] - boxes[:, 0]
-    whole = (scores >= _SURE) & (widths > _LARGEST_FACE / 2)
-    centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
-    inside = ((boxes[whole, :2] < centres) & (centres < boxes[whole, 2:])).all(axis=2)
-    return np.asarray(
-        (inside & (2 * widths[:, None] < widths[whole])).any(axis=1) & (scores < _SURE)
-    )
+                    y, x = divmod(hits, owned.shape[1])
+                    first = complex(columns.first_owned // stride, rows.first_owned // stride)
+                    outputs.append(owned[y, x])
+                    cell_centres.append(x + 1j * y + (first + 0.5 + 0.5j))
+                    strides += [stride] * len(hits)
+        if not outputs:
+            return None
+        return Candidates.decode(
+            np.concatenate(outputs),
+            to_points(np.concatenate(cell_centres)),
+            np.array(strides, np.float32)[:, None],
+            level.zoom,
+        )
 
 
-def _tiles(length: int) -> list[tuple[int, tuple[int, int]]]:
-    """Each tile's start, and the part of it that answers: its edges may cut faces."""
-    starts, edge = (
-        range(0, max(1, length - _TILE_OVERLAP), _TILE - _TILE_OVERLAP),
-        _TILE_OVERLAP // 2,
-    )
-    return [(at, (edge * (at > 0), _TILE - edge * (at < starts[-1]))) for at in starts]
+class _Level(NamedTuple):
+    """One size of the picture."""
+
+    pixels: Pixels
+    zoom: Floats
+    """The width and height of one of its pixels, in the picture's."""
+    min_box: float
+    """The smallest box taken from it, in the picture's pixels."""
 
 
-def _decoded(values: Floats, places: Floats, stride: int) -> Floats:
-    rows = (values * _UNITS)[:, :15]
-    centres = (rows[:, 1:3] + places) * stride
-    sizes = np.exp(rows[:, 3:5]) * (cells.TYPICAL_SIZE * stride)
-    rows[:, 1:3], rows[:, 3:5] = -0.5, 0.5
-    shapes = rows[:, 1:].reshape(-1, 7, 2) * sizes[:, None] + centres[:, None]
-    rows[:, 1:] = shapes.reshape(-1, 14)
-    return rows
+class _Tile(NamedTuple):
+    """A tile's extent along one axis. Its edges may cut faces, so it owns less than it sees."""
+
+    seen: slice
+    first_owned: int
+    end_owned: int
+
+    def owned_cells(self, stride: int) -> slice:
+        start = self.seen.start
+        return slice((self.first_owned - start) // stride, (self.end_owned - start) // stride)
+
+
+def _tiles(length: int) -> list[_Tile]:
+    starts = range(0, max(1, length - _TILE_OVERLAP), _TILE_SIDE - _TILE_OVERLAP)
+    tiles = []
+    for start in starts:
+        end = start + _TILE_SIDE
+        first_owned = start if start == starts[0] else start + _TILE_OVERLAP // 2
+        end_owned = end if start == starts[-1] else end - _TILE_OVERLAP // 2
+        tiles.append(_Tile(slice(start, end), first_owned, end_owned))
+    return tiles
+
+
+def _padded(tile: Pixels) -> Pixels:
+    """Contiguous, and with sides that the largest stride divides."""
+    below, right = (-side % cells.STRIDES[-1] for side in tile.shape[:2])
+    if not (below or right) and tile.flags.c_contiguous:
+        return tile
+    return cast(Pixels, cv2.copyMakeBorder(tile, 0, below, 0, right, cv2.BORDER_CONSTANT))

@@ -1,52 +1,127 @@
-"""A closer look at the detections that the search leaves in doubt."""
+"""Re-scoring: a closer look at the detections that the search leaves in doubt.
 
-from functools import cache
+A detector's file holds its verifier's file, in base64, under the metadata key `VERIFIER_KEY`. The
+verifier's settings are repeated under "verifier" in the detector's own metadata, so that it need
+not be opened for a picture that raises no doubt.
+"""
+
+from base64 import b64decode
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from facepin.engine.catalogue import WEIGHTS
+from facepin.engine.batching import run_in_batches
+from facepin.engine.catalogue import model_path
 from facepin.engine.model_file import ModelFile
+from facepin.errors import ModelError
 from facepin.faces import Faces
-from facepin.geometry import Floats, Pixels, Similarity
+from facepin.geometry import Floats, Similarity, box_centres, box_sides, to_complex
 from facepin.media.picture import Picture
 
-LEAST_DOUBTED, SURE = 0.15, 0.85
-_SIDE = 40
-_MARGIN = 2.0  # hair and shoulders tell a small face from a blob
-_UPRIGHT = 0.6  # radians; within this the crop is not turned, so that it lines up with the box
-_BATCH = 64
+VERIFIER_KEY = "facepin.verifier"
 
-# Chosen on held-out photos. The log odds add up the search's, the verifier's and the box's size.
-_SEARCH, _VERIFIER, _SIZE, _OFFSET = 0.55, 0.33, 0.55, 0.05
-_PLAIN_SIZE, _LOG_SIZES = 20, (-1.0, 0.5)
-_MOVE = 0.5  # of the way to the verifier's box, as the search's is about as good
+_MAX_UPRIGHT_ROLL = 0.6  # radians; within it the crop is not turned, so it lines up with the box
+_BATCH_SIZE = 64
 
 
-def verified(found: Faces, picture: Picture, name: str) -> tuple[Floats, Floats]:
-    """The scores and boxes of one or more doubted faces after a look by the verifier `name`.
+class VerifierSettings(NamedTuple):
+    """A verifier's metadata.
 
-    No score falls below `LEAST_DOUBTED`, so a lower threshold keeps all that the search found.
+    A doubtful detection's new log odds are `bias` plus a weighted sum of the search's log odds,
+    the verifier's logit and the box's log size.
     """
-    crops, frames = views(picture, found.boxes, found.landmarks)
-    batches = (crops[i : i + _BATCH] for i in range(0, len(crops), _BATCH))
-    answers = np.concatenate([_network(name).run(batch)[0] for batch in batches])
-    size = np.log(frames.sizes / _PLAIN_SIZE).clip(*_LOG_SIZES)
-    odds = (found.scores / (1 - found.scores)) ** _SEARCH
-    odds *= np.exp(_VERIFIER * answers[:, 0] + _SIZE * size + _OFFSET)
-    moves = answers[:, 1:] * (_MOVE * frames.axes.real * (frames.axes.imag == 0))[:, None]
-    return np.maximum(odds / (1 + odds), LEAST_DOUBTED), found.boxes + moves
+
+    side: int
+    """Of its square input, in pixels."""
+    margin: float
+    """The crop's side in box sizes: hair and shoulders tell a small face from a blob."""
+    min_score: float
+    """With `max_score`, the search's scores that are in doubt."""
+    max_score: float
+    search_weight: float
+    verifier_weight: float
+    size_weight: float
+    bias: float
+    reference_size: float
+    """The box size, in pixels, whose log size is 0."""
+    min_log_size: float
+    max_log_size: float
+    box_weight: float
+    """The share of the way to the verifier's box that the search's is moved."""
 
 
-def views(picture: Picture, boxes: Floats, five_points: Floats) -> tuple[Pixels, Similarity]:
-    """The crops that the verifier judges, and their frames, sized as the boxes."""
-    rolls = np.angle(Similarity.from_detections(boxes, five_points).axes)
-    low, high = boxes.view(np.complex64).T
-    sizes = np.sqrt((high - low).real * (high - low).imag)
-    frames = Similarity((low + high) / 2, sizes * np.exp(1j * rolls * (abs(rolls) > _UPRIGHT)))
-    return picture.as_decoded().crops(frames, _SIDE, _MARGIN), frames
+class Verifier:
+    """A small network that judges one detection at a time, with its surroundings."""
+
+    def __init__(self, detector_file: ModelFile) -> None:
+        self._detector_file = detector_file
+        try:
+            self.settings = VerifierSettings(**detector_file.metadata["verifier"])
+        except TypeError as error:
+            raise ModelError(f"{detector_file.path} has a faulty verifier: {error}") from None
+
+    @classmethod
+    def of(cls, detector_file: ModelFile) -> "Verifier | None":
+        """The verifier of a detector, if it has one."""
+        entry = detector_file.metadata.get("verifier")
+        if isinstance(entry, str):  # model format 1 borrows that of a shipped detector, by name
+            return cls.of(ModelFile(model_path("detector", entry), threads=1))
+        return None if entry is None else cls(detector_file)
+
+    @property
+    def content(self) -> bytes:
+        """Its own ONNX file."""
+        return b64decode(self._detector_file.attachment(VERIFIER_KEY))
+
+    @cached_property
+    def network(self) -> ModelFile:
+        """Opened on first use, as most portraits raise no doubt. It is too small for threads."""
+        return ModelFile(self._detector_file.path, threads=1, one_size=True, content=self.content)
+
+    def rescore(self, found: Faces, picture: Picture) -> Faces:
+        """`found`, in the same order, with new scores and boxes for those in doubt.
+
+        No score falls below `min_score`, so a lower threshold keeps all that the search found.
+        """
+        settings = self.settings
+        in_doubt = (found.scores >= settings.min_score) & (found.scores < settings.max_score)
+        if not in_doubt.any():
+            return found
+        frames = crop_frames(found.boxes[in_doubt], found.landmarks[in_doubt])
+        at_hand = picture.as_decoded()
+        (outputs,) = run_in_batches(
+            lambda batch: self.network.run(at_hand.crops(batch, settings.side, settings.margin)),
+            frames,
+            _BATCH_SIZE,
+        )
+        logits, edge_moves = outputs[:, 0], outputs[:, 1:]
+        scores, boxes = found.scores.copy(), found.boxes.copy()
+        fused = fuse_scores(scores[in_doubt], logits, frames.sizes, settings)
+        scores[in_doubt] = np.maximum(fused, settings.min_score)
+        upright = frames.axes.imag == 0  # the edges of a turned crop are not the box's
+        steps = np.where(upright, settings.box_weight * frames.sizes, 0)
+        boxes[in_doubt] += edge_moves * steps[:, None]
+        confidence = scores[:, None].repeat(len(found.scheme), axis=1)
+        return replace(found, boxes=boxes, scores=scores, confidence=confidence)
 
 
-@cache
-def _network(name: str) -> ModelFile:
-    """Opened on first use, as most portraits raise no doubt. It is too small for threads."""
-    return ModelFile(WEIGHTS / f"verifier-{name}.onnx", threads=1, one_size=True)
+def crop_frames(boxes: Floats, five_points: Floats) -> Similarity:
+    """The frames of the verifier's crops: as large as the boxes, and turned only if need be."""
+    rolls = Similarity.from_detections(boxes, five_points).rolls
+    rolls = np.where(abs(rolls) > _MAX_UPRIGHT_ROLL, rolls, 0)
+    sizes = np.sqrt(box_sides(boxes).prod(axis=1))
+    return Similarity(to_complex(box_centres(boxes)), sizes * np.exp(1j * rolls))
+
+
+def fuse_scores(
+    search_scores: Floats, logits: Floats, sizes: Floats, settings: VerifierSettings
+) -> Floats:
+    """One probability from the search's score, the verifier's logit and the box's size."""
+    log_sizes = np.log(sizes / settings.reference_size)
+    log_sizes = log_sizes.clip(settings.min_log_size, settings.max_log_size)
+    evidence = settings.verifier_weight * logits + settings.size_weight * log_sizes + settings.bias
+    odds = (search_scores / (1 - search_scores)) ** settings.search_weight * np.exp(evidence)
+    scores: Floats = odds / (1 + odds)
+    return scores

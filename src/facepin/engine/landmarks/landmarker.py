@@ -1,22 +1,26 @@
 """The `fast` and `accurate` landmarkers, and those that users train."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from facepin.engine.batching import Outputs, run_in_batches
 from facepin.engine.model_file import ModelFile
 from facepin.engine.protocols import Located
 from facepin.geometry import Pixels, Similarity, to_complex
 from facepin.media.picture import Picture
 from facepin.schemes import Scheme
 
-_BATCH = 16  # more crops at once fall out of the cache
-_FLIP = np.array([-1, 1], np.float32)
+_BATCH_SIZE = 16  # more crops at once fall out of the cache
+_FLIP_X = np.array([-1, 1], np.float32)
+# In a mirror, a frame's centre changes the sign of its x, and its axis that of its y.
+_FLIP_FRAME = np.array([[-1, 1], [1, -1]], np.float32)
 
 
 class VoteLandmarker:
-    """Its network answers in face coordinates: points, confidence, a better frame, face score."""
+    """A `Landmarker` for files of the kind `votes`.
+
+    The network's outputs, in face coordinates, are (N, K, 2) points, (N, K) confidence, the
+    (N, 2, 2) centre and axis of a better frame, and (N,) face scores.
+    """
 
     calibrated = True
 
@@ -24,23 +28,30 @@ class VoteLandmarker:
         self.file = file
         self.scheme = Scheme.from_dict(file.metadata["scheme"])
         self._side, self._margin = file.metadata["side"], file.metadata["margin"]
+        self._flip_averaging = bool(file.metadata.get("both_ways"))
 
     def locate(self, picture: Picture, frames: Similarity) -> Located:
-        run = self._run_both_ways if self.file.metadata.get("both_ways") else self.file.run
-        answers = [
-            run(picture.crops(frames[i : i + _BATCH], self._side, self._margin))
-            for i in range(0, len(frames), _BATCH)
-        ]
-        points, confidence, corrections, face_scores = (
-            answers[0] if len(answers) == 1 else map(np.concatenate, zip(*answers, strict=True))
+        """See `Landmarker.locate`."""
+        points, confidence, corrections, face_scores = run_in_batches(
+            lambda batch: self._run(picture.crops(batch, self._side, self._margin)),
+            frames,
+            _BATCH_SIZE,
         )
-        better = frames @ Similarity(*to_complex(corrections).T)
-        return Located(frames.apply(points), confidence, better, face_scores)
+        centres, axes = to_complex(corrections).T
+        corrected = frames @ Similarity(centres, axes)
+        return Located(frames.apply(points), confidence, corrected, face_scores)
 
-    def _run_both_ways(self, crops: Pixels) -> list[NDArray[Any]]:
-        """The mean of the answers for each crop and its mirror image, whose errors differ."""
-        plain = self.file.run(crops)
-        points, confidence, frames, scores = self.file.run(np.ascontiguousarray(crops[:, :, ::-1]))
-        order = self.scheme.mirror
-        back = points[:, order] * _FLIP, confidence[:, order], frames * [_FLIP, -_FLIP], scores
-        return [(a + b) / 2 for a, b in zip(plain, back, strict=True)]
+    def _run(self, crops: Pixels) -> Outputs:
+        outputs = self.file.run(crops)
+        if not self._flip_averaging:
+            return outputs
+        # The errors on a crop and on its mirror image differ, so their mean is better.
+        mirrored = np.ascontiguousarray(crops[:, :, ::-1])
+        points, confidence, corrections, face_scores = self.file.run(mirrored)
+        flipped_back = (
+            points[:, self.scheme.mirror] * _FLIP_X,
+            confidence[:, self.scheme.mirror],
+            corrections * _FLIP_FRAME,
+            face_scores,
+        )
+        return [(a + b) / 2 for a, b in zip(outputs, flipped_back, strict=True)]

@@ -1,61 +1,62 @@
 """Asking a landmarker again until its crop fits the face."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facepin.engine.protocols import Landmarker, Located
 from facepin.geometry import Similarity
 from facepin.media.picture import Picture
 
-# In face sizes. Within these, a second look would move the points by less than their error.
-_CENTRE_SLACK, _AXIS_SLACK = 0.09, 0.22
-_MOST_REPEATS = 2
-_DOUBT = 0.5
+# In face sizes. Within these, a second pass would move the points by less than their error.
+_CENTRE_TOLERANCE, _AXIS_TOLERANCE = 0.09, 0.22
+_MAX_REPEATS = 2
+_MIN_FACE_SCORE = 0.5  # below it, the landmarker sees no upright face
 _OTHER_ROLLS = np.exp(1j * np.radians([60, 120, 180, 240, 300])).astype(np.complex64)
 
 
-def settle(
-    landmarker: Landmarker, picture: Picture, frames: Similarity, slack: float = 1
+def refine_crop(
+    landmarker: Landmarker, picture: Picture, frames: Similarity, tolerance: float = 1
 ) -> Located:
     """Locate points, and again wherever they show that the frame was well off.
 
-    `slack` scales how far off that is.
+    `tolerance` scales how far off that is.
     """
     located = landmarker.locate(picture, frames)
-    for _ in range(_MOST_REPEATS):
-        better, sizes = located.frames, slack * frames.sizes
-        off = abs(better.centres - frames.centres) > _CENTRE_SLACK * sizes
-        off |= abs(better.axes - frames.axes) > _AXIS_SLACK * sizes
-        if not off.any():
+    for _ in range(_MAX_REPEATS):
+        corrected, sizes = located.frames, tolerance * frames.sizes
+        shifted = abs(corrected.centres - frames.centres) > _CENTRE_TOLERANCE * sizes
+        turned_or_scaled = abs(corrected.axes - frames.axes) > _AXIS_TOLERANCE * sizes
+        (off,) = (shifted | turned_or_scaled).nonzero()
+        if not len(off):
             break
-        frames = Similarity.join([better])  # a copy, since `located` is about to change
-        _overwrite(located, np.flatnonzero(off), landmarker.locate(picture, frames[off]))
+        frames = corrected.copy()  # `located` is about to change
+        _overwrite(located, off, landmarker.locate(picture, frames[off]))
     return located
 
 
-def settle_at_any_roll(
+def refine_crop_at_any_roll(
     landmarker: Landmarker,
     picture: Picture,
     frames: Similarity,
-    expected: np.ndarray | bool = True,
-    slack: float = 1,
+    expected: NDArray[np.bool_] | bool = True,
+    tolerance: float = 1,
 ) -> Located:
-    """As `settle`, but where a face is `expected` and none is seen, try the frame turned."""
-    located = settle(landmarker, picture, frames, slack)
+    """As `refine_crop`, but where a face is `expected` and none is seen, try the frame turned."""
+    located = refine_crop(landmarker, picture, frames, tolerance)
     if located.face_scores is None:
         return located
-    for i in ((located.face_scores < _DOUBT) & expected).nonzero()[0]:
+    for i in ((located.face_scores < _MIN_FACE_SCORE) & expected).nonzero()[0]:
         centres = np.full_like(_OTHER_ROLLS, frames.centres[i])
         turned = landmarker.locate(picture, Similarity(centres, frames.axes[i] * _OTHER_ROLLS))
         assert turned.face_scores is not None
-        if turned.face_scores.max() > _DOUBT:
-            retried = settle(landmarker, picture, turned.frames[[turned.face_scores.argmax()]])
-            if retried.face_scores is not None and retried.face_scores[0] > _DOUBT:
+        if turned.face_scores.max() > _MIN_FACE_SCORE:
+            retried = refine_crop(landmarker, picture, turned.frames[[turned.face_scores.argmax()]])
+            if retried.face_scores is not None and retried.face_scores[0] > _MIN_FACE_SCORE:
                 _overwrite(located, np.array([i]), retried)
     return located
 
 
-def _overwrite(located: Located, rows: np.ndarray, new: Located) -> None:
-    located.landmarks[rows], located.confidence[rows] = new.landmarks, new.confidence
-    located.frames.centres[rows], located.frames.axes[rows] = new.frames.centres, new.frames.axes
-    if located.face_scores is not None:
-        located.face_scores[rows] = new.face_scores
+def _overwrite(located: Located, rows: NDArray[np.intp], new: Located) -> None:
+    for values, new_values in zip(located, new, strict=True):
+        if values is not None:
+            values[rows] = new_values  # type: ignore[assignment]

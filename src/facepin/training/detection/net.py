@@ -61,9 +61,7 @@ def decode(grids: list[Tensor], places: Tensor) -> tuple[Tensor, Tensor, Tensor]
     return values[..., 0], torch.cat([centres - sizes / 2, centres + sizes / 2], dim=2), points
 
 
-def export_detector(
-    net: DetectorNet, path: Path, samples: Sequence[Pixels], verifier: str | None = None
-) -> float:
-    """`verifier` names the shipped one that is to judge this model's doubtful detections."""
-    metadata = {"kind": "cells", "verifier": verifier}
+def export_detector(net: DetectorNet, path: Path, samples: Sequence[Pixels]) -> float:
+    """The file has no verifier until `attach_verifier` gives it one."""
+    metadata = {"kind": "cells"}
     return export(baked(net), path, metadata, samples, free_axes=(0, 1, 2), from_pixels=True)

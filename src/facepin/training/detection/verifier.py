@@ -1,13 +1,19 @@
 """The verifier's network and loss."""
 
+import json
+from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from facepin.engine.detection.verifier import VERIFIER_KEY, VerifierSettings
+from facepin.engine.model_file import FORMAT_VERSION, METADATA_KEY
+from facepin.files import atomic
 from facepin.geometry import Pixels
 from facepin.training.augment import vary_light
 from facepin.training.export import export
@@ -82,12 +88,32 @@ def _loss(net: nn.Module, batch: Candidates) -> Tensor:
     return functional.binary_cross_entropy_with_logits(answers[:, 0], goal) + 2 * misses.mean()
 
 
-def export_verifier(net: VerifierNet, path: Path, samples: Sequence[Pixels]) -> float:
+def export_verifier(
+    net: VerifierNet, path: Path, samples: Sequence[Pixels], settings: VerifierSettings
+) -> float:
     return export(
         baked(net),
         path,
-        {"kind": "verifier"},
+        {"kind": "verifier", **settings._asdict()},
         samples,
         stays_float=lambda name: "/trunk" not in name,
         from_pixels=True,
     )
+
+
+def attach_verifier(detector: Path, verifier: bytes) -> None:
+    """Put the content of a verifier's file into a detector's file, in place of any that it has."""
+    model = onnx.load(detector)
+    own = _metadata(onnx.load_from_string(verifier))
+    settings = {name: own[name] for name in VerifierSettings._fields}
+    metadata = _metadata(model) | {"format": FORMAT_VERSION, "verifier": settings}
+    texts = {METADATA_KEY: json.dumps(metadata), VERIFIER_KEY: b64encode(verifier).decode()}
+    onnx.helper.set_model_props(model, texts)
+    with atomic(detector) as draft:
+        draft.write_bytes(model.SerializeToString())
+
+
+def _metadata(model: onnx.ModelProto) -> dict[str, Any]:
+    texts = {entry.key: entry.value for entry in model.metadata_props}
+    metadata: dict[str, Any] = json.loads(texts[METADATA_KEY])
+    return metadata

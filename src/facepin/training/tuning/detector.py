@@ -8,7 +8,9 @@ import numpy as np
 import torch
 
 from facepin.datasets import LabelledImage, Labels
+from facepin.engine.catalogue import model_path
 from facepin.engine.detection.detector import CellDetector
+from facepin.engine.detection.verifier import Verifier
 from facepin.engine.finder import Finder
 from facepin.engine.model_file import ModelFile
 from facepin.errors import LabelError
@@ -21,6 +23,7 @@ from facepin.training.bank import Bank
 from facepin.training.detection.crops import DetectorCrops, Source
 from facepin.training.detection.net import DetectorNet, export_detector
 from facepin.training.detection.task import DetectorTask
+from facepin.training.detection.verifier import attach_verifier
 from facepin.training.loop import Schedule
 from facepin.training.tensors import best_device
 from facepin.training.tuning import common
@@ -61,7 +64,9 @@ def train_detector(labels: Labels, output: Path, minutes: float | None = None) -
     checkpoint = common.checkpoint_for(output, images)
     figures = common.run(task, schedule, minutes, checkpoint)
     samples = task.samples()
-    export_detector(net, output, samples, verifier="fast")
+    export_detector(net, output, samples)
+    if verifier := Verifier.of(ModelFile(model_path("detector", "fast"))):
+        attach_verifier(output, verifier.content)
     photos = [(decode(i), shrunk[i]) for i in np.flatnonzero(judged)[:_MOST_JUDGED]]
     if verifier_hinders(output, photos):
         export_detector(net, output, samples)

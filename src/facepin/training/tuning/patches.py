@@ -9,7 +9,7 @@ from rich.progress import track
 
 from facepin.datasets import LabelledFace, LabelledImage
 from facepin.engine.finder import Finder
-from facepin.engine.landmarks.refinement import settle_at_any_roll
+from facepin.engine.landmarks.refinement import refine_crop_at_any_roll
 from facepin.geometry import Floats, Pixels, Similarity, to_complex
 from facepin.media.images import load
 from facepin.media.picture import Picture
@@ -64,7 +64,7 @@ def _from_box(finder: Finder, picture: Picture, face: LabelledFace) -> Similarit
     box = face.bounds
     if box is None or finder.landmarker is None or (box[2:] - box[:2]).min() < 8:
         return None
-    located = settle_at_any_roll(finder.landmarker, picture, Similarity.from_boxes(box[None]))
+    located = refine_crop_at_any_roll(finder.landmarker, picture, Similarity.from_boxes(box[None]))
     return (
         located.frames if located.face_scores is not None and located.face_scores[0] > 0.1 else None
     )

@@ -10,7 +10,7 @@ from facepin.classic.rowley.kernels import CANDIDATE_SIDE, SIDE
 from facepin.classic.rowley.pyramid import grey
 from facepin.datasets import LabelledImage, Labels
 from facepin.errors import LabelError
-from facepin.geometry import Floats, Pixels, Similarity, to_complex
+from facepin.geometry import Floats, Pixels, Similarity, similarity_matrix, to_complex
 from facepin.media.images import load
 from facepin.schemes import Scheme
 
@@ -67,7 +67,7 @@ def varied(
     step = PATCH_ZOOM / zoom / random.uniform(*_SCALES) * np.exp(1j * turn)
     centre = (side - 1) / 2 * (1 + 1j) + complex(*random.uniform(-most_shift, most_shift, 2))
     corner = (PATCH_SIDE - 1) / 2 * (1 + 1j) - step * centre
-    matrix = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    matrix = similarity_matrix(step, corner)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     square = cv2.warpAffine(patch, matrix, (side, side), None, flags, cv2.BORDER_REPLICATE)
     return cast(Pixels, square[:, :: random.choice((1, -1))])
