@@ -22,10 +22,19 @@ class LabelError(FacepinError):
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Turn a failed import into the line that installs what is missing."""
+    """Turn a failed import into a `FacepinError` with the command that installs this extra."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise FacepinError(
-            f"{error.name} is not installed. In facepin's folder, run: pip install '.[{extra}]'"
-        ) from error
+        wanted = _requirements(extra) or [str(error.name)]
+        packages = " ".join(f'"{package}"' for package in wanted)
+        raise FacepinError(f"{error.name} is not installed. Run: pip install {packages}") from error
+
+
+def _requirements(extra: str) -> list[str]:
+    """Named one by one, they install from any folder, however facepin itself was installed."""
+    from importlib.metadata import distributions
+
+    lines = [line for found in distributions(name="facepin") for line in found.requires or ()]
+    wanted = (line.partition(";")[0] for line in lines if line.endswith(f"extra == '{extra}'"))
+    return list(dict.fromkeys(wanted))
