@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -35,6 +36,26 @@ def astronaut():
 @pytest.fixture(scope="session")
 def finder():
     return facepin.Finder(threads=1)
+
+
+@pytest.fixture
+def mesh_faces():
+    """Two made-up faces with 478 points and every optional output; the second's gaze is unknown."""
+    scheme = facepin.Scheme("mesh", tuple(f"p{i}" for i in range(478)), expressions=("=a", "jaw"))
+    points = np.arange(2 * 478 * 2).reshape(2, 478, 2) / 8
+    quarter_turn = [[0, -1, 0], [1, 0, 0], [0, 0, 1]]
+    return facepin.Faces(
+        [[1, 2, 30, 40], [5, 6, 70, 80]],
+        [0.9, 0.8],
+        points,
+        np.full((2, 478), 0.5),
+        scheme,
+        depth=-points[..., 0],
+        visibility=np.ones((2, 478)),
+        expressions=[[0.25, 0.75], [np.nan, 1]],
+        gaze=[[-10.126, 5], [np.nan, np.nan]],
+        rotation=[np.eye(3), quarter_turn],
+    )
 
 
 @pytest.fixture(scope="session")

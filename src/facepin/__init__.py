@@ -20,12 +20,14 @@ _MODULES = {
     "crop_transforms": "edit.align",
     "draw": "edit.draw",
     "find": "engine.finder",
+    "track_video": "edit.clips",
 }
 
 if TYPE_CHECKING:
     from facepin.edit.align import align as align
     from facepin.edit.align import crop_transforms as crop_transforms
     from facepin.edit.anonymize import anonymize as anonymize
+    from facepin.edit.clips import track_video as track_video
     from facepin.edit.draw import draw as draw
     from facepin.engine.finder import Finder as Finder
     from facepin.engine.finder import find as find

@@ -1,43 +1,87 @@
 """The result type."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from facepin.errors import FacepinError
+from facepin import tables
+from facepin.errors import FacepinError, needs_extra
 from facepin.geometry import Floats
 from facepin.pose import euler_angles, head_angles
 from facepin.schemes import NO_POINTS, Scheme
+
+if TYPE_CHECKING:
+    import pandas
 
 OPTIONAL_OUTPUTS = ("depth", "visibility", "expressions", "gaze", "rotation")
 """The fields of `Faces` that only some landmarkers fill."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Face:
-    """One row of `Faces`."""
+    """One row of `Faces`, whose fields it has without their first axis.
+
+    `draw`, `align` and `anonymize` take it in the place of `Faces`.
+
+    Example:
+        >>> face = facepin.find("photo.jpg")[0]
+        >>> face.box.shape, face.landmarks.shape, face.pose.shape
+        ((4,), (68, 2), (3,))
+    """
 
     box: Floats
+    """(4,): x0, y0, x1, y1."""
     score: float
+    """0 to 1."""
     landmarks: Floats
+    """(K, 2)."""
     confidence: Floats
+    """(K,), 0 to 1."""
     id: int | None = None
+    """Its track, in video."""
     _: KW_ONLY
+    scheme: Scheme
     depth: Floats | None = None
     visibility: Floats | None = None
     expressions: Floats | None = None
     gaze: Floats | None = None
     rotation: Floats | None = None
 
+    def __repr__(self) -> str:
+        track = "" if self.id is None else f"id={self.id}, "
+        box = ", ".join(f"{edge:.0f}" for edge in self.box)
+        return f"Face({track}box=[{box}], score={self.score:.2f}, {_contents(as_faces(self))})"
 
-@dataclass(frozen=True, eq=False)
+    @property
+    def five_points(self) -> Floats:
+        """(5, 2), as `Faces.five_points`."""
+        points: Floats = as_faces(self).five_points[0]
+        return points
+
+    @property
+    def pose(self) -> Floats:
+        """(3,): yaw, pitch and roll in degrees, as `Faces.pose`."""
+        angles: Floats = as_faces(self).pose[0]
+        return angles
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Faces:
     """The N faces of one picture, as parallel arrays.
 
     Coordinates are (x, y) in the upright picture, with (0, 0) the centre of its top-left pixel.
+    An integer index gives one `Face`; a slice, mask or list gives `Faces`.
+
+    Raises:
+        FacepinError: an array has the wrong shape.
+
+    Example:
+        >>> faces = facepin.find("photo.jpg")
+        >>> faces[faces.scores > 0.6]
+        Faces(1 face, 68 points of 'ibug68')
     """
 
     boxes: Floats
@@ -64,19 +108,9 @@ class Faces:
     """(N, 3, 3): from the head's axes to the picture's, x right, y down and z away."""
 
     def __post_init__(self) -> None:
-        n, k = len(self.boxes), len(self.scheme)
-        shapes = {"boxes": (n, 4), "scores": (n,), "landmarks": (n, k, 2), "confidence": (n, k)}
-        optional_shapes = {
-            "ids": (n,),
-            "depth": (n, k),
-            "visibility": (n, k),
-            "expressions": (n, len(self.scheme.expressions)),
-            "gaze": (n, 2),
-            "rotation": (n, 3, 3),
-        }
-        for name, shape in (shapes | optional_shapes).items():
-            values = getattr(self, name)
-            if values is None and name in optional_shapes:
+        for name, row_shape in _row_shapes(self.scheme).items():
+            values, shape = getattr(self, name), (len(self.boxes), *row_shape)
+            if values is None and name in ("ids", *OPTIONAL_OUTPUTS):
                 continue
             array = np.asarray(values, np.int64 if name == "ids" else np.float32)
             if array.shape != shape:
@@ -84,16 +118,26 @@ class Faces:
             object.__setattr__(self, name, array)
 
     @classmethod
-    def empty(cls, scheme: Scheme = NO_POINTS) -> Self:
-        points = np.empty((0, len(scheme), 2), np.float32)
-        boxes = np.empty((0, 4), np.float32)
-        return cls(boxes, boxes[:, 0], points, points[..., 0], scheme)
+    def empty(cls, scheme: Scheme = NO_POINTS, optional_outputs: Collection[str] = ()) -> Self:
+        """No faces, with the shapes of `scheme` and with those of `OPTIONAL_OUTPUTS` named."""
+        shapes = _row_shapes(scheme)
+        names = ("boxes", "scores", "landmarks", "confidence", *optional_outputs)
+        arrays: dict[str, Any] = {name: np.empty((0, *shapes[name]), np.float32) for name in names}
+        return cls(scheme=scheme, **arrays)
 
     @classmethod
     def from_boxes(cls, boxes: Floats, scores: Floats) -> Self:
-        """Faces without points."""
+        """Faces without points, from (N, 4) boxes as x0, y0, x1, y1 and (N,) scores."""
         points = np.empty((len(boxes), 0, 2), np.float32)
         return cls(boxes, scores, points, points[..., 0], NO_POINTS)
+
+    def __repr__(self) -> str:
+        count = "1 face" if len(self) == 1 else f"{len(self):,} faces"
+        return f"Faces({count}, {_contents(self)})"
+
+    def _repr_html_(self) -> str:
+        """What Jupyter shows."""
+        return tables.html_table(self)
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -106,13 +150,13 @@ class Faces:
     @overload
     def __getitem__(self, index: slice | list[int] | NDArray[Any]) -> "Faces": ...
     def __getitem__(self, index: Any) -> "Face | Faces":
-        """An integer gives a `Face`; a slice, mask or list gives `Faces`."""
         boxes, scores = self.boxes[index], self.scores[index]
         points = self.landmarks[index], self.confidence[index]
         ids = None if self.ids is None else self.ids[index]
         outputs = {name: values[index] for name, values in self.optional_outputs.items()}
         if boxes.ndim == 1:
-            return Face(boxes, float(scores), *points, None if ids is None else int(ids), **outputs)
+            track = None if ids is None else int(ids)
+            return Face(boxes, float(scores), *points, track, scheme=self.scheme, **outputs)
         return Faces(boxes, scores, *points, self.scheme, ids, **outputs)
 
     @property
@@ -123,7 +167,11 @@ class Faces:
 
     @property
     def five_points(self) -> Floats:
-        """(N, 5, 2): eyes, nose tip and mouth corners, the subject's right one first."""
+        """(N, 5, 2): eyes, nose tip and mouth corners, the subject's right one first.
+
+        Raises:
+            FacepinError: the scheme does not say where they are.
+        """
         if self.scheme.five is None:
             raise FacepinError(
                 f"the scheme {self.scheme.name!r} does not say where eyes, nose and mouth are: "
@@ -132,32 +180,68 @@ class Faces:
         return np.stack([self.landmarks[:, group].mean(axis=1) for group in self.scheme.five], 1)
 
     @property
+    def has_pose(self) -> bool:
+        """Whether the model gave a rotation, or its points say where eyes, nose and mouth are."""
+        return self.rotation is not None or self.scheme.five is not None or _is_ibug68(self.scheme)
+
+    @property
     def pose(self) -> Floats:
         """(N, 3): yaw, pitch and roll in degrees, all 0 for a face that looks at the camera.
 
         Yaw is positive towards the picture's right, pitch upwards, and roll clockwise.
+
+        Raises:
+            FacepinError: `has_pose` is false.
         """
         if not len(self):
             return np.empty((0, 3), np.float32)
         if self.rotation is not None:
             return euler_angles(self.rotation)
-        if self.scheme.points == Scheme.load("ibug68").points:
+        if _is_ibug68(self.scheme):
             return head_angles(self.landmarks, "ibug68")
         return head_angles(self.five_points, "five")
 
     def to_records(self) -> list[dict[str, Any]]:
-        """The "faces" of a JSON line."""
+        """The "faces" of a JSON line: a dictionary a face, rounded, with None for NaN.
 
-        def rounded(values: Floats, digits: int) -> Any:
-            return values.astype(np.float64).round(digits).tolist()
+        Example:
+            >>> list(facepin.find("photo.jpg").to_records()[0])
+            ['box', 'score', 'landmarks', 'confidence', 'pose']
+        """
+        return tables.face_records(self, tables.extra_fields(self))
 
-        columns = {"box": rounded(self.boxes, 2), "score": rounded(self.scores, 4)}
-        if len(self.scheme):
-            columns["landmarks"] = rounded(self.landmarks, 2)
-            columns["confidence"] = rounded(self.confidence, 3)
-        if self.ids is not None:
-            columns["id"] = self.ids.tolist()
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    def to_pandas(self) -> "pandas.DataFrame":
+        """One row a face, with the columns that `facepin find` gives a face in CSV.
+
+        Raises:
+            FacepinError: pandas is not installed.
+
+        Example:
+            >>> table = facepin.find("photo.jpg").to_pandas()
+            >>> table[["score", "chin_x", "chin_y", "yaw"]].shape
+            (1, 4)
+        """
+        with needs_extra("pandas"):
+            import pandas
+
+        fields = tables.extra_fields(self)
+        names = tables.number_columns(self.scheme, fields)
+        table = pandas.DataFrame(tables.number_rows(self, fields), columns=names)
+        table.insert(0, "face", np.arange(len(self)))
+        table.insert(1, "id", pandas.array(tables.track_ids(self), "Int64"))
+        return table
+
+
+def as_faces(faces: Faces | Face) -> Faces:
+    """`faces` itself, or `Faces` of one row for a `Face`; anything else is a `FacepinError`."""
+    if isinstance(faces, Faces):
+        return faces
+    if not isinstance(faces, Face):
+        raise FacepinError(f"expected faces as Faces or one Face; got {type(faces).__name__}")
+    row = {"boxes": faces.box, "scores": faces.score, "ids": faces.id}
+    row |= {name: getattr(faces, name) for name in ("landmarks", "confidence", *OPTIONAL_OUTPUTS)}
+    arrays: dict[str, Any] = {name: [value] for name, value in row.items() if value is not None}
+    return Faces(scheme=faces.scheme, **arrays)
 
 
 def best_first(scores: Floats, threshold: float) -> NDArray[np.intp]:
@@ -165,7 +249,26 @@ def best_first(scores: Floats, threshold: float) -> NDArray[np.intp]:
     return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= threshold)]
 
 
-def check_faces(faces: object) -> None:
-    if not isinstance(faces, Faces):
-        hint = " (faces[[i]] selects one)" if isinstance(faces, Face) else ""
-        raise FacepinError(f"expected faces as Faces{hint}; got {type(faces).__name__}")
+def _row_shapes(scheme: Scheme) -> dict[str, tuple[int, ...]]:
+    points = len(scheme)
+    return {
+        "boxes": (4,),
+        "scores": (),
+        "landmarks": (points, 2),
+        "confidence": (points,),
+        "ids": (),
+        "depth": (points,),
+        "visibility": (points,),
+        "expressions": (len(scheme.expressions),),
+        "gaze": (2,),
+        "rotation": (3, 3),
+    }
+
+
+def _is_ibug68(scheme: Scheme) -> bool:
+    return len(scheme) == 68 and scheme.points == Scheme.load("ibug68").points
+
+
+def _contents(faces: Faces) -> str:
+    points = f"{len(faces.scheme)} points of {faces.scheme.name!r}" if faces.scheme else "no points"
+    return ", ".join([points, *faces.optional_outputs])

@@ -73,6 +73,6 @@ def test_bad_arguments(portrait, faces, method, message):
 
 
 @pytest.mark.parametrize("edit", [facepin.align, facepin.anonymize, facepin.draw])
-def test_a_single_face_is_refused_with_the_way_to_select_it(portrait, edit):
-    with pytest.raises(FacepinError, match=r"faces\[\[i\]\]"):
-        edit(portrait, boxed([0, 0, 9, 9])[0])
+def test_what_is_not_faces_is_refused(portrait, edit):
+    with pytest.raises(FacepinError, match="Faces or one Face; got list"):
+        edit(portrait, [[0, 0, 9, 9]])

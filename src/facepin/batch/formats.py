@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple, Protocol
 
 from facepin.batch.tasks import Record, key, readable
+from facepin.encoding import FORMULA
 from facepin.schemes import Scheme
 
 
@@ -128,9 +129,7 @@ def printable(text: str) -> str:
 
 
 def _as_text(cell: str) -> str:
-    from facepin.datasets.spreadsheet import as_text
-
-    return as_text(cell)
+    return f"'{cell}" if FORMULA.match(cell) else cell
 
 
 def _rows(rows: list[list[object]]) -> bytes:

@@ -1,13 +1,13 @@
 """facepin's own format: one JSON object a line, one line a picture."""
 
 import json
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
-from facepin.datasets.text import PointCount, as_box, as_points, at, lines, rounded
+from facepin.datasets.text import DIGITS, PointCount, as_box, as_points, at, lines, rounded
+from facepin.encoding import json_line, rounded_points
 from facepin.schemes import Scheme
 
 Record = dict[str, Any]
@@ -73,7 +73,7 @@ def line_of(image: LabelledImage) -> str:
     record = {"image": image.path.as_posix(), **image.extra}
     if image.labelled or "error" in record:
         record["faces"] = list(map(record_of, image.faces))
-    return json.dumps(record, separators=(",", ":")) + "\n"
+    return json_line(record).decode()
 
 
 def record_of(face: LabelledFace) -> Record:
@@ -81,7 +81,7 @@ def record_of(face: LabelledFace) -> Record:
     if face.box is not None:
         record["box"] = rounded(face.box)
     if face.landmarks is not None:
-        record["landmarks"] = [None if math.isnan(p[0]) else p for p in rounded(face.landmarks)]
+        record["landmarks"] = rounded_points(face.landmarks, DIGITS)
     if face.sets is not None:
         record["sets"] = list(face.sets)
     if face.model_labelled or "score" in face.extra:

@@ -1,21 +1,18 @@
-"""Cells as spreadsheets write them, and text that they will not take for a formula."""
+"""Cells as spreadsheets write them."""
 
 import math
 import re
 from collections.abc import Callable, Iterable
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+from facepin.encoding import FORMULA
+
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a thousand, or three decimals?
 _NUMBER = re.compile(r"[+-]?[\d.,]*([.,])\d+(e[+-]?\d+)?", re.IGNORECASE)
 
 
-def as_text(text: str) -> str:
-    return "'" + text if _FORMULA.match(text) else text
-
-
 def from_text(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def number_reader(cells: Iterable[str], delimiter: str) -> Callable[[str], float]:

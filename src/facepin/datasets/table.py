@@ -9,18 +9,22 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
 from facepin.datasets.naming import arranged, loosely
-from facepin.datasets.spreadsheet import as_text, from_text, number_reader
-from facepin.datasets.text import as_box, as_points, at, flagged_points, read_text, rounded
+from facepin.datasets.spreadsheet import from_text, number_reader
+from facepin.datasets.text import DIGITS, as_box, as_points, at, read_text
+from facepin.encoding import csv_lines, rounded_array
 from facepin.errors import LabelError
 from facepin.schemes import Scheme
+from facepin.tables import BOX_COLUMNS, point_columns
 
 _IMAGE = ("image", "filename", "file", "path", "imagename", "imagepath", "imageid", "photo")
 _CORNERS = (
     ("xmin", "ymin", "xmax", "ymax"),
     ("left", "top", "right", "bottom"),
-    ("x0", "y0", "x1", "y1"),
+    BOX_COLUMNS,
 )
 _AXIS_LAST = re.compile(r"(?P<name>.+?)(?:[ _.\-]|(?<=\d))(?P<axis>[xy])", re.I | re.S)
 _AXIS_FIRST = re.compile(r"(?P<axis>[xy])(?:[ _.\-]|(?=\d))(?P<name>.+)", re.I | re.S)
@@ -152,27 +156,23 @@ def _face(row: list[str], columns: _Columns, to_number: Callable[[str], float]) 
 
 def text(labels: Labels) -> Iterator[str]:
     """With a byte-order mark, without which Excel misreads names in other scripts."""
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    points = [as_text(f"{name}_{axis}") for name in labels.scheme.points for axis in "xy"]
     marks = ["score", "model_labelled", "ignore", "sets", "occluded_points"]
-    header = ["image", *_CORNERS[-1], *points, *marks]
-    writer.writerow(header)
+    header = ["image", *BOX_COLUMNS, *point_columns(labels.scheme, "xy"), *marks]
+    yield "\ufeff" + csv_lines([header])
     for image in labels.images:
-        name = as_text(image.path.as_posix())
         rows = [_cells(face, len(labels.scheme)) for face in image.faces]
-        writer.writerows([name, *row] for row in rows or [[""] * (len(header) - 1)])
-    yield "\ufeff" + buffer.getvalue()
+        no_faces = [[None] * (len(header) - 1)]
+        yield csv_lines([image.path.as_posix(), *row] for row in rows or no_faces)
 
 
 def _cells(face: LabelledFace, count: int) -> list[object]:
-    points = flagged_points(face, count)
+    box = np.full(4, np.nan) if face.box is None else face.box
+    points = np.full(2 * count, np.nan) if face.landmarks is None else face.landmarks.ravel()
     return [
-        *([""] * 4 if face.box is None else rounded(face.box)),
-        *(value if flag else "" for *point, flag in points for value in point),
-        face.extra.get("score", ""),
+        rounded_array(np.concatenate([box, points]), DIGITS),
+        face.extra.get("score"),
         int(face.model_labelled),
         int(face.ignored),
-        as_text(" ".join(face.sets or ())),
+        " ".join(face.sets or ()),
         " ".join(map(str, face.extra.get("occluded", ()))),
     ]

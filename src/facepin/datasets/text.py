@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from facepin.datasets.labels import LabelledFace
+from facepin.encoding import rounded_array
 from facepin.errors import ImageError, LabelError
 from facepin.geometry import Floats
 
@@ -113,7 +114,7 @@ def flagged_points(face: LabelledFace, count: int) -> list[tuple[float, float, i
 
 def rounded(values: Any, digits: int = DIGITS) -> Any:
     """Nested lists of floats that print short."""
-    return np.asarray(values, np.float64).round(digits).tolist()
+    return rounded_array(values, digits).tolist()
 
 
 class PointCount:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from facepin.errors import FacepinError
-from facepin.faces import Faces, check_faces
+from facepin.faces import Face, Faces, as_faces
 from facepin.geometry import Floats, Pixels, Similarity, to_complex
 from facepin.media.images import ImageLike, load
 from facepin.media.picture import Picture
@@ -35,52 +35,82 @@ _ARCFACE = np.array(
 
 def align(
     image: ImageLike,
-    faces: Faces,
+    faces: Faces | Face,
     template: Template = "arcface",
     size: int | None = None,
     margin: float = MARGIN,
     *,
     bgr: bool = False,
 ) -> Pixels:
-    """(N, size, size, 3) crops, black past the picture's edge; RGB, or BGR with `bgr`.
+    """Cut an upright square crop of each face.
 
     Args:
+        image: the picture in which `faces` were found.
+        faces: with a scheme that says where eyes, nose and mouth are.
         template: "arcface", "ffhq", or "plain" for the face's box with the eyes level.
         size: the side in pixels; by default 112, 1024 and 256.
         margin: for "plain", the room on each side as a share of the box.
+        bgr: an array given, and the crops, are in OpenCV's channel order instead of RGB.
+
+    Returns:
+        (N, size, size, 3), or (size, size, 3) for one `Face`; black past the picture's edge.
+
+    Raises:
+        FacepinError: the image cannot be read, a setting is out of range, or a face lacks a
+            point to align by.
+
+    Example:
+        >>> faces = facepin.find("photo.jpg")
+        >>> facepin.align("photo.jpg", faces).shape
+        (1, 112, 112, 3)
+        >>> facepin.align("photo.jpg", faces[0], "ffhq", 256).shape
+        (256, 256, 3)
     """
     transforms = crop_transforms(faces, template, size, margin)
-    side = int(size or SIZES[template])
+    side = checked_size(template, size, margin)
     picture = load(image, bgr=bgr)
-    crops = np.empty((len(faces), side, side, 3), np.uint8)
+    crops = np.empty((len(transforms), side, side, 3), np.uint8)
     for slot, crop in zip(crops, cut_crops(picture, transforms, side), strict=True):
         slot[:] = cv2.cvtColor(crop, cv2.COLOR_RGB2BGR) if bgr else crop
-    return crops
+    return crops[0] if isinstance(faces, Face) else crops
 
 
 def cut_crops(picture: Picture, transforms: Similarity, side: int) -> Iterator[Pixels]:
     """The RGB crop for each of `crop_transforms`, one at a time, as many large ones fill memory."""
-    middle = (1 + 1j) * (side - 1) / 2
-    squares = Similarity(transforms.centres + middle * transforms.axes, transforms.axes * side)
-    for i, step in enumerate(transforms.sizes.tolist()):
+    centres = transforms.centres + _crop_centre(side) * transforms.axes
+    squares = Similarity(centres, transforms.axes * side)
+    for i, shrinkage in enumerate(transforms.sizes.tolist()):
         # Several samples a pixel keep fine patterns from aliasing.
-        samples = min(math.ceil(step - 0.01), _MOST_SAMPLES) or 1
+        samples = min(max(1, math.ceil(shrinkage - 0.01)), _MOST_SAMPLES)
         (fine,) = picture.crops(squares[i : i + 1], samples * side)
         yield cast(Pixels, cv2.resize(fine, (side, side), interpolation=cv2.INTER_AREA))
 
 
 def crop_transforms(
-    faces: Faces, template: Template = "arcface", size: int | None = None, margin: float = MARGIN
+    faces: Faces | Face,
+    template: Template = "arcface",
+    size: int | None = None,
+    margin: float = MARGIN,
 ) -> Similarity:
-    """From the pixels of each crop that `align` makes to the picture's.
+    """The transform from each crop's pixels to the picture's.
 
-    `.apply(points)` maps points back to the picture, and `.inverse().apply(points)` into the crop.
+    It takes the arguments of `align`, and raises the same errors.
+
+    Returns:
+        One transform a face. `.apply(points)` maps points back to the picture, and
+        `.inverse().apply(points)` into the crop.
+
+    Example:
+        >>> faces = facepin.find("photo.jpg")
+        >>> facepin.crop_transforms(faces).inverse().apply(faces.landmarks).shape
+        (1, 68, 2)
     """
-    check_faces(faces)
+    faces = as_faces(faces)
     side = checked_size(template, size, margin)
     if not len(faces):
         return Similarity(np.empty(0, np.complex64), np.empty(0, np.complex64))
     points, template_points = _anchors(faces)
+    # Points are x + iy from here on, so that multiplying by -1j turns down into right.
     right_eye, left_eye = to_complex(points[:, :2]).T
     eyes, across = (right_eye + left_eye) / 2, left_eye - right_eye
     if not (np.isfinite(points).all() and across.all()):
@@ -96,7 +126,11 @@ def crop_transforms(
         centres, rightward = to_complex((low + high) / 2), across
         spans = (high - low).max(axis=1) * (1 + 2 * margin)
     steps = rightward / abs(rightward) * spans / side
-    return Similarity(centres - steps * ((1 + 1j) * (side - 1) / 2), steps)
+    return Similarity(centres - steps * _crop_centre(side), steps)
+
+
+def _crop_centre(side: int) -> complex:
+    return complex(side - 1, side - 1) / 2
 
 
 def _anchors(faces: Faces) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from facepin.engine.finder import shared_finder
 from facepin.errors import FacepinError
-from facepin.faces import Faces, check_faces
+from facepin.faces import Face, Faces, as_faces
 from facepin.geometry import Floats, Pixels, bounding_boxes
 from facepin.media.images import ImageLike, load
 
@@ -25,7 +25,11 @@ _LEAST_CELL = 4  # pixels
 
 
 def anonymize(
-    image: ImageLike, faces: Faces | None = None, method: Method = "solid", *, bgr: bool = False
+    image: ImageLike,
+    faces: Faces | Face | None = None,
+    method: Method = "solid",
+    *,
+    bgr: bool = False,
 ) -> Pixels:
     """A copy of the upright picture with `faces` hidden; RGB, or BGR with `bgr`.
 
@@ -35,7 +39,7 @@ def anonymize(
     picture = load(image, bgr=bgr)
     if faces is None:
         faces = shared_finder(**RECALL_SETTINGS).find(picture)
-    check_faces(faces)
+    faces = as_faces(faces)
     canvas = picture.rgb.copy()
     hide(canvas, mask_boxes(faces), method)
     if bgr:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from facepin.faces import Faces, check_faces
+from facepin.faces import Face, Faces, as_faces
 from facepin.geometry import Floats, Pixels
 from facepin.media.images import ImageLike, load
 
@@ -13,12 +13,12 @@ _SHIFT = 4  # OpenCV takes fractions of a pixel as this many binary places
 _SMALLEST_WITH_EDGES = 80
 
 
-def draw(image: ImageLike, faces: Faces, *, bgr: bool = False) -> Pixels:
+def draw(image: ImageLike, faces: Faces | Face, *, bgr: bool = False) -> Pixels:
     """A copy of the upright picture with boxes, ids and points, doubtful ones in red.
 
     The copy is RGB, or BGR with `bgr`.
     """
-    check_faces(faces)
+    faces = as_faces(faces)
     canvas = load(image, bgr=bgr).rgb.copy()
     edges = np.array(faces.scheme.edges, int).reshape(-1, 2)
     shown = np.isfinite(faces.landmarks.sum(axis=2))

@@ -14,7 +14,7 @@ _FOLDER = Path(__file__).parent
 _KEYS = ("name", "points", "mirror", "groups", "edges", "five", "expressions", "triangles", "uv")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Scheme:
     """Points are referred to by index. Left and right in the shipped names are the subject's."""
 
@@ -32,6 +32,10 @@ class Scheme:
     """The surface, if the points are a mesh."""
     uv: tuple[tuple[float, ...], ...] = ()
     """The texture coordinates of a mesh's points."""
+
+    def __repr__(self) -> str:
+        expressions = f", {len(self.expressions)} expressions" if self.expressions else ""
+        return f"Scheme({self.name!r}, {len(self)} points{expressions})"
 
     def __len__(self) -> int:
         return len(self.points)
