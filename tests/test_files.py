@@ -54,7 +54,7 @@ def test_a_killed_runs_scratch_folder_goes_when_the_next_is_made(tmp_path, monke
     die_in("drafts.scratch_folder()", env=os.environ | {"TMPDIR": str(tmp_path)})
     assert names(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with scratch_folder() as first, scratch_folder():
+    with scratch_folder(tidy=True) as first, scratch_folder(tidy=True):
         assert first.is_dir()
     assert names(tmp_path) == []
 

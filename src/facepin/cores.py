@@ -3,9 +3,11 @@
 import math
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+
+import cv2
 
 _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
@@ -19,6 +21,20 @@ def usable_cores() -> int:
     """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return math.ceil(min(cores or 1, _cpu_quota(_OWN_CGROUPS, _CGROUP_ROOT)))
+
+
+@contextmanager
+def opencv_threads(count: int | None) -> Iterator[None]:
+    """Limit OpenCV's threads, which the whole process shares, in a block; None leaves them."""
+    if count is None:
+        yield
+        return
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(count)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(before)
 
 
 @cache

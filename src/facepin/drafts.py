@@ -33,12 +33,13 @@ def reserved(folder: Path, tag: str, suffix: str = "") -> Iterator[Path]:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """Yield a private temporary folder, having removed those of killed processes."""
+def scratch_folder(*, tidy: bool = False) -> Iterator[Path]:
+    """Yield a private temporary folder. `tidy` first removes those of killed processes."""
     import tempfile
 
     parent = Path(tempfile.gettempdir())
-    remove_abandoned(parent, recursive=False)
+    if tidy:
+        remove_abandoned(parent, recursive=False)
     with reserved(parent, os.urandom(6).hex()) as folder:
         folder.mkdir(0o700)
         yield folder

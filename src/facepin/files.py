@@ -61,14 +61,21 @@ def require_suffix(output: Path, suffix: str) -> None:
         raise FacepinError(f"{output}: the output is a file whose name ends in {suffix}")
 
 
-def refuse_overwrite(output: StrPath, inputs: Iterable[StrPath | int]) -> None:
-    """Raise a `FacepinError` if `output` is one of `inputs`, under whatever name or link.
+def refuse_overwrite(output: StrPath | list[Path], inputs: Iterable[StrPath | int]) -> None:
+    """Raise a `FacepinError` if an output is one of `inputs`, under whatever name or link.
 
-    `inputs` are paths or file descriptors, and are not read unless `output` exists.
+    Args:
+        output: one path, or a list of them.
+        inputs: paths or file descriptors, which are gone through only if an output exists.
     """
-    written = file_identity(output)
-    if written is not None and written in map(file_identity, inputs):
-        raise FacepinError(f"{output} is an input and would be overwritten: choose another output")
+    outputs = output if isinstance(output, list) else [output]
+    existing = {identity: path for path in outputs if (identity := file_identity(path))}
+    for identity in map(file_identity, inputs if existing else ()):
+        if identity is not None and identity in existing:
+            path = existing[identity]
+            raise FacepinError(
+                f"{path} is an input and would be overwritten: choose another output"
+            )
 
 
 def file_identity(path: StrPath | int) -> tuple[int, int] | None:

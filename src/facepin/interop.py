@@ -12,7 +12,15 @@ if TYPE_CHECKING:
 
 
 def to_detections(faces: Faces) -> "supervision.Detections":
-    """Boxes, scores and track ids, all of class 0, named "face"."""
+    """Boxes, scores and track ids, all of class 0, named "face".
+
+    Raises:
+        FacepinError: supervision is not installed.
+
+    Example:
+        >>> to_detections(facepin.find("photo.jpg")).xyxy.shape
+        (1, 4)
+    """
     with needs_extra("supervision"):
         import supervision
 
@@ -26,7 +34,15 @@ def to_detections(faces: Faces) -> "supervision.Detections":
 
 
 def to_keypoints(faces: Faces) -> "supervision.KeyPoints":
-    """Landmarks, their confidence and the faces' scores."""
+    """Landmarks, their confidence and the faces' scores.
+
+    Raises:
+        FacepinError: supervision is not installed.
+
+    Example:
+        >>> to_keypoints(facepin.find("photo.jpg")).xy.shape
+        (1, 68, 2)
+    """
     with needs_extra("supervision"):
         import supervision
 
@@ -40,5 +56,10 @@ def to_keypoints(faces: Faces) -> "supervision.KeyPoints":
 
 
 def edges(faces: Faces) -> list[tuple[int, int]]:
-    """The scheme's lines for `supervision.EdgeAnnotator`, which counts points from 1."""
+    """The scheme's lines for `supervision.EdgeAnnotator`, which counts points from 1.
+
+    Example:
+        >>> edges(facepin.find("photo.jpg"))[0]
+        (1, 2)
+    """
     return [(a + 1, b + 1) for a, b in faces.scheme.edges]

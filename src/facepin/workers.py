@@ -11,12 +11,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, Self, TypeVar
 
 import cv2
+
+from facepin.cores import opencv_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,6 +32,8 @@ _DEATHS_TO_BLAME = 3
 
 @dataclass
 class _Chunk:
+    """Items on their way; each leaves `items` when its result arrives."""
+
     items: deque[Any]
     results: deque[Any] = field(default_factory=deque)
     error: Exception | None = None
@@ -39,8 +43,16 @@ class _Chunk:
 class Workers(Generic[Item, Result]):
     """Up to `count` processes, started as needed.
 
-    `lost(item, cause)` gives the result of an item that kills its worker. Without `fork`, which
-    CUDA does not survive, and on systems other than Linux, `work` is pickled.
+    Args:
+        work: turns an item into its result.
+        count: the most processes.
+        lost: gives the result of an item that kills its worker, from the item and the cause.
+        fork: without it, which CUDA needs, and on systems other than Linux, `work` is pickled.
+
+    Example:
+        >>> with Workers(abs, 2, lambda item, cause: None) as workers:
+        ...     list(workers.map([-1, 2, -3]))
+        [1, 2, 3]
     """
 
     def __init__(
@@ -65,12 +77,15 @@ class Workers(Generic[Item, Result]):
         for process in self._processes.values():
             process.terminate()
         for pipe in list(self._processes):
-            self._bury(pipe)
+            self._reap(pipe)
 
     def map(
         self, items: Iterable[Item], is_long: Callable[[Item], bool] = lambda item: False
     ) -> Iterator[Result]:
-        """Each item's result. An exception in `work` is raised here, in its item's place."""
+        """Each item's result, in order. An exception in `work` is raised in its item's place.
+
+        An item that `is_long` ends its chunk, so that no other waits behind it.
+        """
         chunks = self._chunks(items, is_long)
         queue: deque[_Chunk] = deque()
         while True:
@@ -86,8 +101,8 @@ class Workers(Generic[Item, Result]):
                 yield from chunk.results
                 if chunk.error:
                     raise chunk.error
-            waiting = bool(queue and queue[0].items)
-            for pipe in wait(list(self._busy), None if waiting else 0):
+            next_is_unfinished = bool(queue and queue[0].items)
+            for pipe in wait(list(self._busy), timeout=None if next_is_unfinished else 0):
                 self._receive(pipe)
 
     def _chunks(self, items: Iterable[Item], is_long: Callable[[Item], bool]) -> Iterator[_Chunk]:
@@ -112,9 +127,10 @@ class Workers(Generic[Item, Result]):
         try:
             results, chunk.error, seconds = pipe.recv()
         except (EOFError, OSError):
-            cause = self._bury(pipe)
+            cause = self._reap(pipe)
             chunk.deaths += 1
-            results = [self._lost(chunk.items[0], cause)] * (chunk.deaths == _DEATHS_TO_BLAME)
+            blamed = chunk.deaths == _DEATHS_TO_BLAME
+            results = [self._lost(chunk.items[0], cause)] if blamed else []
         else:
             fitting = int(_CHUNK_SECONDS * len(results) / max(seconds, 1e-6))
             self._chunk_size = max(1, min(fitting, 2 * self._chunk_size, _LARGEST_CHUNK))
@@ -130,18 +146,13 @@ class Workers(Generic[Item, Result]):
     def _start(self) -> Any:
         ours, theirs = self._context.Pipe()
         process = self._context.Process(target=_serve, args=(self._work, theirs), daemon=True)
-        # OpenCV's threads must end before a fork: a child that ends them can wait for ever.
-        threads = cv2.getNumThreads()
-        cv2.setNumThreads(1)
-        try:
+        with _ready_to_fork():
             process.start()
-        finally:
-            cv2.setNumThreads(threads)
         theirs.close()
         self._processes[ours] = process
         return ours
 
-    def _bury(self, pipe: Any) -> str:
+    def _reap(self, pipe: Any) -> str:
         """Wait for a worker that is ending, and say how it ended."""
         process = self._processes.pop(pipe)
         process.join(2)
@@ -151,6 +162,17 @@ class Workers(Generic[Item, Result]):
         code = process.exitcode or 0
         how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
         return f"it ended the worker process ({how})"
+
+
+@contextmanager
+def _ready_to_fork() -> Iterator[None]:
+    with ExitStack() as stack:
+        # OpenCV's threads must end before a fork: a child that ends them can wait for ever.
+        stack.enter_context(opencv_threads(1))
+        if hasattr(signal, "pthread_sigmask"):  # Ctrl-C must not reach a child that is starting
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:

@@ -36,7 +36,8 @@ class Trap:
         self.folder = folder
         (folder / "sitecustomize.py").write_text(TRAP)
         (folder / "read").touch()
-        self.environment = os.environ | {"PYTHONPATH": str(folder), "TMPDIR": str(folder)}
+        self.python_path = os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")]))
+        self.environment = os.environ | {"PYTHONPATH": self.python_path, "TMPDIR": str(folder)}
 
     def start(self, *arguments, **options):
         command = [sys.executable, "-m", "facepin", *map(str, arguments)]

@@ -23,7 +23,9 @@ def cluster(trap, monkeypatch):
     # Ray's socket paths must be short, so pytest's folders will not do.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, self_contained():
         monkeypatch.setenv("HOME", folder)
-        monkeypatch.setenv("PYTHONPATH", str(trap.folder))
+        monkeypatch.setenv("PYTHONPATH", trap.python_path)
+        monkeypatch.setenv("RAY_TMPDIR", folder)
+        Path(folder, "ray").mkdir()  # `Cluster` writes its address there, whatever `temp_dir` is
         head = {"include_dashboard": False, "no_monitor": True, "temp_dir": folder}
         nodes = Cluster(True, head_node_args=head | {"_system_config": QUICK_TO_MISS_A_NODE})
         try:

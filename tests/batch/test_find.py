@@ -11,8 +11,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from facepin.batch import progress
 from facepin.batch.inputs import Inputs
-from facepin.cli import progress
 from facepin.media.images import load
 
 
@@ -63,8 +63,8 @@ def test_a_list_in_a_file_can_be_counted_while_it_is_read(here, monkeypatch):
     Path("list").write_text("a.jpg\nb.jpg\nc.jpg\n")
     with Path("list").open() as listing:
         monkeypatch.setattr(sys, "stdin", listing)
-        inputs = Inputs(None, frozenset(), None)
-        assert inputs.count() == len(list(inputs)) == 3
+        inputs = Inputs("-", frozenset(), None)
+        assert inputs.count() == len(list(inputs.tasks())) == 3
 
 
 def test_a_file_that_kills_its_worker_costs_one_record(trap, put):
@@ -91,7 +91,8 @@ def test_one_photo_loads_nothing_heavy(put):
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "onnxruntime" in loaded
-    assert not loaded & {"rich", "pyarrow", "multiprocessing", "av", "pillow_heif"}
+    assert not loaded & {"rich", "pyarrow", "multiprocessing", "av", "filelock", "sqlite3"}
+    assert "pillow_heif" not in loaded
 
 
 def test_progress_gives_rate_and_time_left(monkeypatch, capsys, trap):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from facepin import FacepinError
+from facepin import FacepinError, Scheme
 from facepin.batch import parquet
 from facepin.batch.stage import FindFaces
 
@@ -22,7 +22,7 @@ def test_pandas_polars_and_duckdb_read_it(run, archive, monkeypatch):
     monkeypatch.setattr(parquet, "_BLOCK", 1)
     monkeypatch.setattr(parquet, "_BLOCKS_IN_ROW_GROUP", 3)
     run("find", "in", "-o", "r.parquet")
-    assert pq.read_schema("r.parquet") == parquet.SCHEMA
+    assert pq.read_schema("r.parquet") == parquet.arrow_schema(Scheme.load("ibug68"), ["pose"])
     assert pl.read_parquet("r.parquet")["faces"].list.len().to_list() == [1, 0, 0, 2]
     query = "SELECT image FROM 'r.parquet' WHERE error IS NOT NULL"
     assert duckdb.sql(query).fetchall() == [("in/c.jpg",)]

@@ -41,7 +41,7 @@ parts = st.lists(st.sampled_from(["_", "__", "a", "root"]), max_size=3)
 
 @given(st.lists(parts.map(tuple), unique=True, min_size=2, max_size=12))
 def test_names_inside_and_outside_the_root_stay_apart(folders):
-    destination = Destination(Path("out"), Path("/root"), replace=False)
+    destination = Destination(Path("out"), Path("/root"))
     names = {str(Path(top, *folder, "x.jpg")) for folder in folders for top in ("/", "/root")}
     assert len({destination.target(name, {".jpg"}, ".png") for name in names}) == len(names)
 

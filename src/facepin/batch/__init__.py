@@ -1,4 +1,14 @@
 """Running one job over many files: here on every core, or on Ray.
 
-A run over one photo takes milliseconds, so even hashlib, sqlite3 and tempfile load only when used.
+`find`, `align` and `anonymize` are the commands of those names. Each sets up a `run.Run`, which
+takes `inputs` through a `jobs.Job` and hands the records to some `results.Results`.
+
+A run over one photo is mostly start-up, so what only larger runs need is imported where it is used.
 """
+
+from facepin.batch.aligning import align
+from facepin.batch.anonymizing import anonymize
+from facepin.batch.finding import find
+from facepin.batch.summary import Summary
+
+__all__ = ["Summary", "align", "anonymize", "find"]

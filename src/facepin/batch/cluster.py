@@ -2,8 +2,10 @@
 
 import logging
 import os
+import pickle
 import socket
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -17,7 +19,7 @@ import pyarrow as pa
 import ray.data
 import ray.exceptions
 
-from facepin.batch.jobs import Job
+from facepin.batch.jobs import Work
 from facepin.batch.tasks import Outcome, Task
 from facepin.errors import FacepinError, ModelError
 from facepin.workers import Workers
@@ -26,9 +28,6 @@ from facepin.workers import Workers
 _ROUND_TASKS, _ROUND_BYTES = 500_000, 2**28
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 32, 512
 _GPU_SHARE = 0.25
-_OUTCOMES = pa.schema(
-    {"name": pa.binary(), "lines": pa.large_binary(), "faces": pa.int64(), "error": pa.binary()}
-)
 
 
 @contextmanager
@@ -53,7 +52,7 @@ def self_contained() -> Iterator[None]:
 
 @contextmanager
 def connected(address: str, jobs: int | None) -> Iterator[None]:
-    """`local` starts Ray here, on `jobs` cores."""
+    """Join the cluster at `address`; "local" starts one here, on `jobs` cores."""
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
@@ -83,41 +82,43 @@ def _knock(address: str) -> None:
     socket.create_connection((place.hostname, place.port), timeout=10).close()
 
 
-def outcomes(job: Job, tasks: Iterable[Task], address: str, jobs: int | None) -> Iterator[Outcome]:
+def outcomes(
+    work: Work, tasks: Iterable[Task], address: str, jobs: int | None
+) -> Generator[Outcome, None, None]:
     """In order. Ray redoes the blocks of a lost worker or node, and delivers each once."""
     with connected(address, jobs):
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order = True
         context.enable_progress_bars = context.print_on_execution_start = False
-        on_gpu = job.models.device != "cpu"
+        on_gpu = work.models.device != "cpu"
         if on_gpu and address == "local" and not ray.cluster_resources().get("GPU"):
             raise ModelError("device 'cuda' is absent: Ray finds no GPU here")
-        work = _NodeWork(job, job.models.fingerprint(), Path.cwd())
+        node_work = _NodeWork(uuid.uuid4(), work, work.models.fingerprint(), Path.cwd())
         tasks = iter(tasks)
-        while taken := list(_round(tasks)):
+        while taken := list(_one_round(tasks)):
             cores = jobs or int(ray.cluster_resources().get("CPU", 1))
             # Tasks, unlike a pool of actors, move to whichever nodes are left or are added.
             dataset: Any = ray.data.from_arrow(list(_blocks(taken, cores))).map_batches(
-                partial(_run_block, work=work),
-                batch_size=None,
+                partial(_run_block, node_work=node_work),
+                batch_size=1,
                 batch_format="pyarrow",
                 compute=ray.data.TaskPoolStrategy(size=jobs),
-                num_gpus=_GPU_SHARE * on_gpu,
+                num_gpus=_GPU_SHARE if on_gpu else 0,
             )
             try:
-                for table in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
-                    for name, lines, faces, error in zip(*table.to_pydict().values(), strict=True):
-                        yield Outcome(os.fsdecode(name), lines, faces, error and os.fsdecode(error))
+                for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
+                    yield from _unpacked(block)
             except ray.exceptions.RayError as error:
                 last_line = str(error).strip().splitlines()[-1]
                 raise FacepinError(f"Ray stopped the run: {last_line}") from error
 
 
-def _round(tasks: Iterator[Task]) -> Iterator[Task]:
+def _one_round(tasks: Iterator[Task]) -> Iterator[Task]:
     size = 0
     for task in islice(tasks, _ROUND_TASKS):
         yield task
-        if (size := size + len(task.data or b"")) > _ROUND_BYTES:
+        size += len(task.data or b"")
+        if size > _ROUND_BYTES:
             return
 
 
@@ -126,34 +127,39 @@ def _blocks(tasks: list[Task], cores: int) -> Iterator[Any]:
     start = 0
     while left := len(tasks) - start:
         size = min(left, _LARGEST_BLOCK, _SMALLEST_BLOCK + left // (2 * cores))
-        names, data = zip(*tasks[start : start + size], strict=True)
-        encoded = list(map(os.fsencode, names))  # a file's name need not be UTF-8
-        yield pa.table({"name": encoded, "data": pa.array(data, pa.large_binary())})
+        yield _packed(tasks[start : start + size])
         start += size
+
+
+def _packed(items: Iterable[Task | Outcome]) -> Any:
+    """A block of one row, so that Ray neither splits it nor joins it to another."""
+    return pa.table({"items": pa.array([pickle.dumps(list(items))], pa.large_binary())})
+
+
+def _unpacked(block: Any) -> list[Any]:
+    return [item for row in block["items"].to_pylist() for item in pickle.loads(row)]
 
 
 @dataclass(frozen=True)
 class _NodeWork:
-    job: Job
-    fingerprint: dict[str, Any] = field(hash=False)
-    folder: Path
+    """Equal for all blocks of one run, so that each node loads the models once."""
+
+    run: uuid.UUID
+    work: Work = field(compare=False)
+    fingerprint: dict[str, Any] = field(compare=False)
+    folder: Path = field(compare=False)
 
 
-def _run_block(block: Any, work: _NodeWork) -> Any:
-    names, data = block.to_pydict().values()
-    tasks = map(Task, map(os.fsdecode, names), data)
-    rows = [
-        (os.fsencode(name), lines, faces, error and os.fsencode(error))
-        for name, lines, faces, error in _worker(work).map(tasks)
-    ]
-    return pa.table(list(map(list, zip(*rows, strict=True))), schema=_OUTCOMES)
+def _run_block(block: Any, node_work: _NodeWork) -> Any:
+    return _packed(_worker(node_work).map(_unpacked(block)))
 
 
 @lru_cache(maxsize=1)
-def _worker(work: _NodeWork) -> Workers[Task, Outcome]:
+def _worker(node_work: _NodeWork) -> Workers[Task, Outcome]:
     """A child does the work, as Ray would retry a file that kills its worker without end."""
     with suppress(OSError):  # URIs and absolute paths need no working folder
-        os.chdir(work.folder)
-    if work.job.models.fingerprint() != work.fingerprint:
+        os.chdir(node_work.folder)
+    work = node_work.work
+    if work.models.fingerprint() != node_work.fingerprint:
         raise ModelError("a Ray node has other models than this machine: install the same facepin")
-    return Workers(work.job, 1, work.job.lost)
+    return Workers(work, 1, work.lost)

@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Container
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Self
 
 from facepin.batch.inputs import Inputs
-from facepin.batch.tasks import absolute, is_uri
+from facepin.batch.names import absolute, local_path, without_query
+from facepin.batch.tasks import MEDIA_SUFFIXES, Task
 from facepin.errors import FacepinError
-from facepin.files import StrPath, refuse_overwrite
+from facepin.files import file_identity
 from facepin.media import images, video
 
 _OUTSIDE = "_"
@@ -27,41 +26,79 @@ class Destination:
 
     folder: Path
     root: Path
-    replace: bool
 
     @classmethod
     def checked(cls, folder: Path, inputs: Inputs, replace: bool) -> Self:
-        """Refuses a folder in which an output could land on an input, or be taken for one."""
+        """Refuses a folder in which an output could land on an input, or be taken for one.
+
+        Without `replace`, no file that is there now will be touched, so less is refused.
+        """
         refuse_nonlocal(folder)
-        if folder.suffix.lower() in images.SUFFIXES | video.SUFFIXES and not folder.exists():
+        if folder.suffix.lower() in MEDIA_SUFFIXES and not folder.exists():
             raise FacepinError(f"{folder} names one file: give a folder")
         real = folder.resolve()
         nearest = next(path for path in (real, *real.parents) if path.exists())
         if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
             raise FacepinError(f"{folder}: {nearest} is not a folder that you may write to")
-        sources: Iterable[StrPath] = inputs.folders
-        if replace and real.exists():  # otherwise no file that is there now will be touched
-            inputs.make_repeatable()
-            sources = chain(sources, (task.name for task in inputs if "\0" not in task.name))
-        for source in sources:
-            if not is_uri(str(source)) and Path(os.path.realpath(source)).is_relative_to(real):
-                raise FacepinError(
-                    f"the output folder {folder} holds the input {source}: choose another"
-                )
-        return cls(folder, inputs.root, replace)
+        destination = cls(folder, inputs.root)
+        held = next((f for f in inputs.folders if f.resolve().is_relative_to(real)), None)
+        if replace and real.exists():
+            held = held or destination.endangered(inputs)
+        if held:
+            raise FacepinError(f"the output folder {folder} holds the input {held}: choose another")
+        return destination
+
+    def endangered(self, inputs: Inputs) -> Path | None:
+        """An input that lies in the output folder, or where a link in that folder leads."""
+        real = self.folder.resolve()
+        written: set[Path] = set()
+        an_input_in: dict[Path, Path] = {}
+        for task in inputs.outside_buckets():
+            written.add(self._mirrored(_source_path(task.name)).parent)
+            if task.data is None and (name := local_path(task.name)):
+                path = Path(name)
+                an_input_in.setdefault(path.parent, path)
+                if os.path.islink(path):  # noqa: PTH114 (Path raises on a name that is too long)
+                    an_input_in.setdefault(Path(os.path.realpath(path)).parent, path)
+        written_folders = set(map(file_identity, written))
+        for parent, path in an_input_in.items():
+            identity = file_identity(parent)
+            if identity and (identity in written_folders or parent.resolve().is_relative_to(real)):
+                return path
+        return None
+
+    def refuse_foreign_files(self, inputs: Inputs, results: Path) -> None:
+        """Inside an input folder it is not searched, so it must hold only a run's own outputs."""
+        real = self.folder.resolve()
+        among_inputs = any(real.is_relative_to(folder.resolve()) for folder in inputs.folders)
+        if among_inputs and not results.exists() and any(self.folder.glob("[!.]*")):
+            raise FacepinError(
+                f"{self.folder} lies among the inputs and holds other files: choose another"
+            )
 
     def target(self, name: str, kept: Container[str], otherwise: str) -> Path:
         """The output for an input. A suffix that is not in `kept` gets `otherwise` added."""
-        source = Path(name.partition("?")[0] if is_uri(name) else absolute(name))
+        source = _source_path(name)
         if source.suffix.lower() not in kept:
             source = Path(f"{source}{otherwise}")
-            while source.exists():  # that neighbour's own output has this name
+            while file_identity(source):  # that neighbour's own output has this name
                 source = Path(f"{source}{otherwise}")
-        if not source.is_relative_to(self.root):
+        return self._mirrored(source)
+
+    def copy_of(self, task: Task, picture_suffix: str) -> Path:
+        """The `target` of an edited copy; `picture_suffix` is for a picture that lacks one."""
+        if task.is_video():
+            return self.target(task.name, video.WRITTEN_SUFFIXES, ".mp4")
+        return self.target(task.name, images.SUFFIXES, picture_suffix)
+
+    def _mirrored(self, source: Path) -> Path:
+        if source == self.root or not source.is_relative_to(self.root):
             parts = (part.strip(":\\/").replace("..", "__") for part in source.parts)
             return self.folder.joinpath(_OUTSIDE, *parts)
         first, *rest = source.relative_to(self.root).parts
-        return self.folder.joinpath(first + _OUTSIDE * (not first.strip(_OUTSIDE)), *rest)
+        if not first.strip(_OUTSIDE):  # a folder of the user's that is called "_", "__", ...
+            first += _OUTSIDE
+        return self.folder.joinpath(first, *rest)
 
 
 def refuse_nonlocal(output: Path) -> None:
@@ -70,18 +107,5 @@ def refuse_nonlocal(output: Path) -> None:
         raise FacepinError("pictures and videos are written to local files only: give a path")
 
 
-@contextmanager
-def claimed(target: Path, source: str, replace: bool) -> Iterator[Path]:
-    """The path to write `target` to. Without `replace`, a file there must come out the same."""
-    refuse_overwrite(target, [source])
-    if replace or not target.exists():
-        yield target
-        return
-    import filecmp
-    import tempfile
-
-    with tempfile.TemporaryDirectory() as folder:
-        trial = Path(folder, target.name)
-        yield trial
-        if not filecmp.cmp(trial, target, shallow=False):
-            raise FacepinError(f"{target} exists and differs: add --overwrite to replace it")
+def _source_path(name: str) -> Path:
+    return Path(absolute(without_query(name)))

@@ -1,142 +1,172 @@
 """Records as lines of JSON, CSV or a table, and back as far as resuming needs."""
 
-import csv
-import io
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, ClassVar, NamedTuple
 
-from facepin.batch.tasks import Record, key, readable
-from facepin.encoding import FORMULA
+from facepin import tables
+from facepin.batch.names import Names, printable, readable
+from facepin.batch.tasks import Record
+from facepin.encoding import FORMULA, csv_lines, json_line
 from facepin.schemes import Scheme
 
 
 class Stored(NamedTuple):
-    """A whole record in a file."""
+    """A whole record that a run wrote earlier."""
 
-    key: bytes
+    name: str | bytes
+    """Its input's name, or that name's key."""
     failed: bool
-    end: int
-
-
-class Format(Protocol):
-    def header(self) -> bytes: ...
-
-    def encode(self, record: Record) -> bytes: ...
-
-
-class StoredFormat(Format, Protocol):
-    def scan(self, file: BinaryIO) -> Iterator[Stored]:
-        """The whole records from here on, ignoring a last one that was cut short."""
+    faces: int = 0
+    start: int = 0
+    end: int = 0
+    """Its place in a text file."""
 
 
 @dataclass(frozen=True)
-class JsonLines:
-    strict_text: bool = False
-    """Parquet, which these lines may become, holds only UTF-8."""
+class Format(ABC):
+    """How records are written. Workers do that, so that the run itself only copies bytes."""
+
+    fields: tuple[str, ...] | None = field(default=None, kw_only=True)
+    """The extra fields of each face, as in `tables`; None for whichever it has."""
 
     def header(self) -> bytes:
+        """What comes before the first record."""
         return b""
 
-    def encode(self, record: Record) -> bytes:
-        if self.strict_text:
-            record = record | {k: readable(record[k]) for k in ("image", "error") if k in record}
-        return json.dumps(record, check_circular=False).encode() + b"\n"
-
-    def scan(self, file: BinaryIO) -> Iterator[Stored]:
-        for line in _whole_lines(file):
-            if line.strip():
-                head, cut, _ = line.partition(b', "faces": [')  # the rest is long, and not needed
-                record = json.loads(head + b"}" if cut else line)
-                input_key = (
-                    bytes.fromhex(record["key"]) if "key" in record else key(record["image"])
-                )
-                yield Stored(input_key, "error" in record, file.tell())
-
-
-class Receipts(JsonLines):
-    """Says only which inputs are done, and names none: it lies among anonymised pictures."""
-
-    def encode(self, record: Record) -> bytes:
-        failed = {"error": True} if "error" in record else {}
-        return super().encode({"key": key(record["image"]).hex(), **failed})
+    @abstractmethod
+    def encode(self, name: str, record: Record) -> bytes:
+        """The whole lines for a record of the input `name`."""
 
 
 @dataclass(frozen=True)
-class Csv:
-    """A row for each face, and one for an image without any."""
+class StoredFormat(Format):
+    """A format from which a run can be resumed."""
 
-    scheme: Scheme
-    COLUMNS = "image", "frame", "time", "width", "height", "error", "faces", "face", "id", "score"
+    holds_names: ClassVar[bool] = True
 
-    def header(self) -> bytes:
-        parts = ("x", "y", "confidence")
-        points = [_as_text(f"{point}_{part}") for point in self.scheme.points for part in parts]
-        return _rows([[*self.COLUMNS, "x0", "y0", "x1", "y1", *points]])
+    @abstractmethod
+    def scan(self, file: BinaryIO) -> Iterator[Stored]:
+        """The whole records of a file read from its start, ignoring a last one that was cut short.
 
-    def encode(self, record: Record) -> bytes:
-        name, faces = readable(record["image"]), record["faces"]
-        # A spreadsheet would run such a name; with "./" before it, it is text and the same path.
-        start: list[object] = [name if _as_text(name) == name else "./" + name]
-        start += [record.get(column) for column in self.COLUMNS[1:5]]
-        start += [_as_text(readable(record.get("error", ""))), len(faces)]
-        rows = [[*start, i, f.get("id"), f["score"], *f["box"]] for i, f in enumerate(faces)]
-        for row, face in zip(rows, faces, strict=True):
-            points = zip(face.get("landmarks", ()), face.get("confidence", ()), strict=True)
-            for (x, y), confidence in points:
-                row += x, y, confidence
-        return _rows(rows or [start + [None] * (7 + 3 * len(self.scheme))])
+        Raises:
+            ValueError, KeyError, TypeError: a record is damaged.
+        """
+
+
+def as_dict(name: str, record: Record, fields: tuple[str, ...] | None) -> dict[str, Any]:
+    """A record as JSON Lines and Parquet hold it."""
+    about = ("frame", "time", "width", "height", "error")
+    given = {key: value for key in about if (value := getattr(record, key)) is not None}
+    fields = tables.extra_fields(record.faces) if fields is None else fields
+    faces = tables.face_records(record.faces, fields)
+    for face, extras in zip(faces, record.face_extras, strict=False):
+        face |= extras
+    return {"image": name, **given, "faces": faces}
+
+
+@dataclass(frozen=True)
+class JsonLines(StoredFormat):
+    """A line for each record."""
+
+    def encode(self, name: str, record: Record) -> bytes:
+        return json_line(as_dict(name, record, self.fields))
 
     def scan(self, file: BinaryIO) -> Iterator[Stored]:
-        rows = csv.reader(map(bytes.decode, _whole_lines(file)))
-        width = len(next(rows, ()))
-        for row in rows:
-            if len(row) == width:  # one cut inside a quoted line break is shorter
-                image, _, _, _, _, error, faces, face = row[:8]
-                if int(faces) == int(face or -1) + 1:
-                    yield Stored(key(image), bool(error), file.tell())
+        for line, start, end in _placed_lines(file):
+            head, found, faces = line.partition(b'"faces":')  # long, and not worth parsing
+            record = json.loads(head + found + b"0}" if found else line)
+            yield Stored(record["image"], "error" in record, faces.count(b'"box":'), start, end)
 
 
-class Table:
+@dataclass(frozen=True)
+class Receipts(StoredFormat):
+    """Says only which inputs are done, and names none: it lies among anonymised pictures."""
+
+    holds_names = False
+
+    def encode(self, name: str, record: Record) -> bytes:
+        failed = {} if record.error is None else {"error": True}
+        return json_line({"key": Names(None).key(name).hex(), **failed})
+
+    def scan(self, file: BinaryIO) -> Iterator[Stored]:
+        for line, start, end in _placed_lines(file):
+            receipt = json.loads(line)
+            yield Stored(bytes.fromhex(receipt["key"]), "error" in receipt, 0, start, end)
+
+
+@dataclass(frozen=True)
+class Csv(StoredFormat):
+    """A row for each face, and one for a record without any."""
+
+    scheme: Scheme
+    _FIRST_COLUMNS = "image", "frame", "time", "width", "height", "error", "faces", "face", "id"
+
+    def header(self) -> bytes:
+        return csv_lines([[*self._FIRST_COLUMNS, *self._number_columns()]]).encode()
+
+    def encode(self, name: str, record: Record) -> bytes:
+        faces, name = record.faces, readable(name)
+        if FORMULA.match(name):  # with "./" before it, it is text and still the same path
+            name = f"./{name}"
+        error = readable(record.error or "")
+        about = [name, record.frame, record.time, record.width, record.height, error, len(faces)]
+        if not len(faces):
+            return csv_lines([[*about, None, None, *[None] * len(self._number_columns())]]).encode()
+        numbers = tables.number_rows(faces, self.fields or ())
+        rows = zip(range(len(faces)), tables.track_ids(faces), numbers, strict=True)
+        return csv_lines([*about, *row] for row in rows).encode()
+
+    def scan(self, file: BinaryIO) -> Iterator[Stored]:
+        import csv
+
+        rows = csv.reader(line.decode() for line in file if line.endswith(b"\n"))
+        try:
+            width, start = len(next(rows, ())), file.tell()
+            for row in rows:
+                if len(row) != width:  # one cut inside a quoted line break is shorter
+                    continue
+                cells = dict(zip(self._FIRST_COLUMNS, row, strict=False))
+                faces = int(cells["faces"])
+                if not faces or int(cells["face"]) == faces - 1:
+                    yield Stored(cells["image"], bool(cells["error"]), faces, start, file.tell())
+                    start = file.tell()
+        except csv.Error as error:
+            raise ValueError(error) from error
+
+    def _number_columns(self) -> list[str]:
+        return tables.number_columns(self.scheme, self.fields or ())
+
+
+@dataclass(frozen=True)
+class Table(Format):
     """For reading on a terminal. The name comes last, so rows line up without waiting for all."""
 
     _ROW = "{:>4} {:>6} {:>6} {:>6} {:>6} {:>6} {:>7}  {}\n"
 
     def header(self) -> bytes:
-        return self._ROW.format("face", "score", "x0", "y0", "x1", "y1", "points", "image").encode()
+        return self._ROW.format("face", "score", *tables.BOX_COLUMNS, "points", "image").encode()
 
-    def encode(self, record: Record) -> bytes:
-        name = printable(record["image"])
-        if "frame" in record:
-            name += f"  frame {record['frame']}, {record['time']:.2f} s"
-        rows = [
-            (
-                f.get("id", i),
-                f"{f['score']:.2f}",
-                *map(round, f["box"]),
-                len(f.get("landmarks", ())),
-            )
-            for i, f in enumerate(record["faces"])
-        ]
-        nothing = ("-", "failed" if "error" in record else "none", *[""] * 5)
-        return "".join(self._ROW.format(*row, name) for row in rows or [nothing]).encode()
+    def encode(self, name: str, record: Record) -> bytes:
+        name = printable(name)
+        if record.frame is not None:
+            name += f"  frame {record.frame}, {record.time:.2f} s"
+        rows = []
+        for index, face in enumerate(record.faces):
+            label, box = index if face.id is None else face.id, map(round, face.box.tolist())
+            rows.append(self._ROW.format(label, f"{face.score:.2f}", *box, len(face.scheme), name))
+        if not rows:
+            why = "none" if record.error is None else "failed"
+            rows.append(self._ROW.format("-", why, *[""] * 5, name))
+        return "".join(rows).encode()
 
 
-def printable(text: str) -> str:
-    """`text` without the control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in readable(text))
-
-
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if FORMULA.match(cell) else cell
-
-
-def _rows(rows: list[list[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode()
-
-
-def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
-    return (line for line in file if line.endswith(b"\n"))
+def _placed_lines(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
+    """The whole lines that are not blank, each with its start and end."""
+    end = 0
+    for line in file:
+        start, end = end, end + len(line)
+        if line.endswith(b"\n") and not line.isspace():
+            yield line, start, end

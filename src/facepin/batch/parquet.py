@@ -1,171 +1,308 @@
-"""Results as Parquet: one local file, or a folder of parts on any PyArrow file system."""
+"""Results as Parquet: one local file, or a folder of parts on any PyArrow file system.
+
+Parquet cannot be read until it is closed, so records gather as JSON Lines first.
+"""
 
 import io
-import json
-import os
+import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
-import pyarrow.fs
 import pyarrow.json
 import pyarrow.parquet
 
 from facepin.batch import remote
-from facepin.batch.formats import JsonLines
+from facepin.batch.formats import JsonLines, Stored
 from facepin.batch.ledger import Ledger
-from facepin.batch.results import Journal, Policy, Sink, append
-from facepin.batch.tasks import key
+from facepin.batch.names import local_path, readable
+from facepin.batch.notes import Note, Policy
+from facepin.batch.results import Journal, Results, append, beside, locked, sync
+from facepin.batch.tasks import Outcome, Record
 from facepin.errors import FacepinError
 from facepin.files import atomic
+from facepin.schemes import Scheme
 
-_FLOATS = pa.list_(pa.float32())
-_FACE = {"box": _FLOATS, "score": pa.float32(), "landmarks": pa.list_(_FLOATS)}
-SCHEMA = pa.schema(
-    {
-        "image": pa.string(),
-        "frame": pa.int64(),
-        "time": pa.float64(),
-        "width": pa.int32(),
-        "height": pa.int32(),
-        "error": pa.string(),
-        "faces": pa.list_(pa.struct(_FACE | {"confidence": _FLOATS, "id": pa.int64()})),
-    }
-)
-LINES = JsonLines(strict_text=True)
-_NOTE_KEY = b"facepin"
+_NOTE_KEY, _STAMPS_KEY = b"facepin", b"facepin.inputs"
 # In bytes of JSON. Parsing takes several times its input, so a row group is read in blocks.
 _BLOCK, _BLOCKS_IN_ROW_GROUP = 2**19, 12
 _PART_BYTES, _PART_SECONDS = 2**28, 60
 
 
-def from_lines(lines: bytes) -> Any:
-    if not lines:
-        return SCHEMA.empty_table()
-    reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines))
-    parsing = pyarrow.json.ParseOptions(SCHEMA, unexpected_field_behavior="ignore")
-    return pyarrow.json.read_json(io.BytesIO(lines), reading, parsing)
+def arrow_schema(scheme: Scheme, fields: Sequence[str]) -> Any:
+    """The columns of records whose faces have this scheme and these extra fields."""
+    floats = pa.list_(pa.float32())
+    face = {"box": floats, "score": pa.float32(), "landmarks": pa.list_(floats)}
+    face |= {"confidence": floats, "id": pa.int64()}
+    expressions = pa.struct(dict.fromkeys(scheme.expressions, pa.float32()))
+    face |= {field: expressions if field == "expressions" else floats for field in fields}
+    return pa.schema(
+        {
+            "image": pa.string(),
+            "frame": pa.int64(),
+            "time": pa.float64(),
+            "width": pa.int32(),
+            "height": pa.int32(),
+            "error": pa.string(),
+            "faces": pa.list_(pa.struct(face)),
+        }
+    )
 
 
 @dataclass(frozen=True)
-class ParquetFile:
-    """Parquet is unreadable until it is closed, so lines gather in a journal until the end."""
+class _Utf8Lines(JsonLines):
+    """Parquet holds no other text."""
 
-    path: Path
-    policy: Policy
-
-    @contextmanager
-    def open(self, ledger: Ledger) -> Iterator[Sink]:
-        if self.path.is_dir():
-            raise FacepinError(f"{self.path} is a folder: to write parts there, give a file:// URI")
-        journal = Journal(Path(f"{self.path}.unfinished"), LINES, self.policy)
-        extends = self.policy.continues(self.path, self.path.exists() and not journal.begun)
-        continues = self.policy.continues(journal.path, journal.begun)
-        if extends or (continues and self.path.exists()):
-            extends = True
-            _recall(pyarrow.fs.LocalFileSystem(), str(self.path), self.policy, ledger)
-        with journal.locked() as lines:
-            lines.seek(0)
-            if extends and (first := next(LINES.scan(lines), None)) and first.key in ledger:
-                continues = False  # the last run ended between using its journal and removing it
-            if not extends:
-                self.path.unlink(missing_ok=True)
-            yield journal.start(lines, ledger, continues)
-            if lines.tell() or not extends:
-                with atomic(self.path) as draft, draft.open("wb") as file:
-                    earlier = _row_groups(self.path) if extends else ()
-                    _write(file, chain(earlier, _tables(lines)), self.policy)
-                    file.flush()
-                    os.fsync(file.fileno())
-        journal.path.unlink()
-        journal.note_path.unlink()
+    def encode(self, name: str, record: Record) -> bytes:
+        error = record.error and readable(record.error)
+        return super().encode(readable(name), record._replace(error=error))
 
 
-@dataclass(frozen=True)
-class ParquetParts:
-    """A bucket cannot append, so a whole part is added every minute."""
+class ParquetFile(Results):
+    """One file, made from a journal, `NAME.unfinished`, when the run ends."""
 
-    uri: str
-    policy: Policy
+    resumable = True
+
+    def __init__(self, path: Path, scheme: Scheme, note: Note, policy: Policy) -> None:
+        super().__init__(_Utf8Lines())
+        self._path, self._scheme, self._policy = path, scheme, policy
+        self._journal = Journal(Path(f"{path}.unfinished"), _Utf8Lines(), note, policy)
+        self._journal.stamps_path = beside(path, "inputs")  # they outlast the journal
+
+    def files(self) -> list[Path]:
+        return [self._path, self._journal.path]
 
     @contextmanager
-    def open(self, ledger: Ledger) -> Iterator[Sink]:
-        with remote.explained(self.uri):
-            system, folder = remote.locate(self.uri)
-            system.create_dir(folder)
-            parts = list(remote.below(system, folder, {".parquet"}))
-            if any(not part.startswith(f"{folder}/facepin-") for part in parts):
-                raise FacepinError(f"{self.uri} holds other Parquet files: choose another folder")
-            continues = self.policy.continues(self.uri, bool(parts))
-            for part in parts:
-                if continues:
-                    _recall(system, part, self.policy, ledger)
+    def open(self, ledger: Ledger) -> Iterator[None]:
+        if self._path.is_dir():
+            raise FacepinError(
+                f"{self._path} is a folder: to write parts there, give a file:// URI"
+            )
+        journal = self._journal
+        with locked(self._path):
+            self._recall(ledger)
+            with journal.appending(ledger):
+                if self._path.exists():
+                    shutil.copymode(self._path, journal.path)
+                self.format = journal.format
+                yield
+            if journal.begun or not self._extends:
+                with journal.path.open("rb") as lines:
+                    earlier = self._row_groups() if self._extends else ()
+                    self._replace(chain(earlier, _tables(lines, self._schema)))
+            journal.path.unlink()
+            journal.note_path.unlink()
+
+    def drop_stale(self, ledger: Ledger) -> None:
+        self._journal.drop_stale(ledger)
+        if self._extends and any(ledger.is_stale(record.name) for record in self._records()):
+            self._replace(_without_stale(self._row_groups(), ledger))
+
+    def add(self, outcome: Outcome, ledger: Ledger) -> None:
+        self._journal.add(outcome, ledger)
+
+    @property
+    def _extends(self) -> bool:
+        return self._path.exists() and not self._journal.note.replaces
+
+    @property
+    def _schema(self) -> Any:
+        return arrow_schema(self._scheme, self._journal.note.fields)
+
+    def _recall(self, ledger: Ledger) -> None:
+        journal = self._journal
+        has_journal = journal.path.exists() and (journal.begun or journal.note_path.exists())
+        if not self._policy.continues(self._path, journal.begun or self._path.exists()):
+            journal.note.replaces = True  # until then the old file stays
+            journal.clear()
+        elif has_journal and (journal.stored_note().replaces or not self._path.exists()):
+            journal.adopt(journal.stored_note(), journal.path, journal.records(), ledger)
+            journal.recall(ledger)
+        else:
+            with self._opened() as file:
+                note = _note(file, self._path)
+            if journal.begun:
+                note.require_settings(journal.note.settings, self._path)
+                note = journal.stored_note()
+            journal.adopt(note, self._path, self._records(), ledger)
+            for record in self._records():
+                ledger.recall(record)
+            if journal.begun:
+                first = next(journal.records(), None)
+                if first and ledger.is_stored(first.name):  # it was used, but not yet removed
+                    journal.path.unlink()
                 else:
-                    system.delete_file(part)
-        names = (f"{folder}/facepin-{number:07}.parquet" for number in count())
-        free = (name for name in names if not (continues and name in parts))
-        due, whole = time.monotonic() + _PART_SECONDS, 0
+                    journal.recall(ledger)
 
-        def add_part() -> None:
-            with remote.explained(self.uri):
-                with system.open_output_stream(f"{folder}/.unfinished") as file:
-                    _write(file, _tables(lines), self.policy)
-                system.move(f"{folder}/.unfinished", next(free))
-            lines.truncate(lines.seek(0))
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        with remote.explained(str(self._path)), self._path.open("rb") as stream:
+            yield pyarrow.parquet.ParquetFile(stream)
 
-        def add(new: bytes | Path) -> None:
-            nonlocal due, whole
-            append(lines, new)
-            whole = lines.tell()
-            if whole > _PART_BYTES or time.monotonic() > due:
-                due, whole = time.monotonic() + _PART_SECONDS, 0
-                add_part()
+    def _records(self) -> Iterator[Stored]:
+        with self._opened() as file:
+            yield from _records(file)
 
-        with tempfile.TemporaryFile() as lines:
+    def _row_groups(self) -> Iterator[Any]:
+        with self._opened() as file:
+            yield from _row_groups(file, self._schema)
+
+    def _replace(self, tables: Iterable[Any]) -> None:
+        note = replace(self._journal.note, video=None, replaces=False)
+        with atomic(self._path) as draft, draft.open("wb") as file:
+            _write(file, tables, self._schema, note)
+            sync(file)
+
+
+class ParquetParts(Results):
+    """A bucket cannot append, so a whole part is added every minute, with its inputs' stamps."""
+
+    resumable = True
+
+    def __init__(self, uri: str, scheme: Scheme, note: Note, policy: Policy) -> None:
+        super().__init__(_Utf8Lines())
+        self._uri, self._scheme, self._note, self._policy = uri, scheme, note, policy
+
+    def files(self) -> list[Path]:
+        folder = local_path(self._uri)
+        return [] if folder is None else list(Path(folder).glob("*.parquet"))
+
+    @contextmanager
+    def open(self, ledger: Ledger) -> Iterator[None]:
+        with remote.explained(self._uri):
+            self._system, self._folder = remote.locate(self._uri)
+            self._system.create_dir(self._folder)
+            self._parts = self._recall(ledger)
+        self._note.folder = ledger.names.folder
+        self.format = replace(self.format, fields=self._note.fields)
+        self._schema = arrow_schema(self._scheme, self._note.fields)
+        names = (f"{self._folder}/facepin-{number:07}.parquet" for number in count())
+        self._free_names = (name for name in names if name not in self._parts)
+        self._start_part()
+        with tempfile.TemporaryFile() as self._lines:
             try:
-                yield add
+                yield
             finally:  # after Ctrl-C too, what is finished is kept
-                if lines.truncate(whole):
-                    add_part()
+                if self._lines.truncate(self._whole_bytes):
+                    self._add_part()
+
+    def drop_stale(self, ledger: Ledger) -> None:
+        for part in self._parts:
+            with self._opened(part) as file:
+                if any(ledger.is_stale(record.name) for record in _records(file)):
+                    tables = _without_stale(_row_groups(file, self._schema), ledger)
+                    self._put(part, tables, _metadata(file, _STAMPS_KEY) or b"")
+
+    def add(self, outcome: Outcome, ledger: Ledger) -> None:
+        self._stamps.append(ledger.stamp_line(outcome))
+        append(self._lines, outcome.lines)
+        self._whole_bytes = self._lines.tell()
+        if self._whole_bytes > _PART_BYTES or time.monotonic() > self._due:
+            self._add_part()
+
+    def _recall(self, ledger: Ledger) -> list[str]:
+        """Take up or delete the parts that are there, and return those that are left."""
+        parts = remote.parquet_files(self._system, self._folder)
+        if any(not part.startswith(f"{self._folder}/facepin-") for part in parts):
+            raise FacepinError(f"{self._uri} holds other Parquet files: choose another folder")
+        if not self._policy.continues(self._uri, bool(parts)):
+            for part in parts:
+                self._system.delete_file(part)
+            return []
+        for part in parts:
+            with self._opened(part) as file:
+                note = _note(file, part)
+                note.require_settings(self._note.settings, part)
+                if part == parts[0]:
+                    written = self._system.get_file_info(part).mtime_ns or 0
+                    note.unchanged_until = note.unchanged_until or written
+                    self._note, ledger.unchanged_until = note, note.unchanged_until
+                    noted = Path(note.folder) if note.folder else None
+                    ledger.find_folder(_records(file), noted, Path.cwd())
+                ledger.recall_stamps((_metadata(file, _STAMPS_KEY) or b"").splitlines())
+                for record in _records(file):
+                    ledger.recall(record)
+        return parts
+
+    @contextmanager
+    def _opened(self, part: str) -> Iterator[Any]:
+        with remote.explained(part), self._system.open_input_file(part) as stream:
+            yield pyarrow.parquet.ParquetFile(stream)
+
+    def _start_part(self) -> None:
+        self._stamps: list[bytes] = []
+        self._whole_bytes, self._due = 0, time.monotonic() + _PART_SECONDS
+
+    def _add_part(self) -> None:
+        stamps = b"".join(self._stamps)
+        self._start_part()  # first, so that a failure does not write these lines twice
+        self._put(next(self._free_names), _tables(self._lines, self._schema), stamps)
+        self._lines.truncate(self._lines.seek(0))
+
+    def _put(self, part: str, tables: Iterable[Any], stamps: bytes) -> None:
+        draft = f"{self._folder}/.unfinished"
+        with remote.explained(self._uri):
+            with self._system.open_output_stream(draft) as file:
+                _write(file, tables, self._schema, self._note, stamps)
+            self._system.move(draft, part)
 
 
-def _tables(lines: BinaryIO) -> Iterator[Any]:
-    """A row group at a time."""
+def _tables(lines: BinaryIO, schema: Any) -> Iterator[Any]:
+    """JSON Lines as Arrow, a row group at a time."""
+    parsing = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
+
+    def next_block() -> Any:
+        block = lines.read(_BLOCK) + lines.readline()
+        if not block:
+            return schema.empty_table()
+        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block))
+        return pyarrow.json.read_json(io.BytesIO(block), reading, parsing)
+
     lines.seek(0)
-    while True:
-        blocks = (lines.read(_BLOCK) + lines.readline() for _ in range(_BLOCKS_IN_ROW_GROUP))
-        table = pa.concat_tables(map(from_lines, blocks))
-        if not len(table):
-            return
+    while table := pa.concat_tables(next_block() for _ in range(_BLOCKS_IN_ROW_GROUP)):
         yield table
-        del table
+        del table  # before the next is made, so that only one is in memory
 
 
-def _row_groups(path: Path) -> Iterator[Any]:
-    with pyarrow.parquet.ParquetFile(path) as file:
-        yield from (file.read_row_group(i).cast(SCHEMA) for i in range(file.num_row_groups))
-
-
-def _write(file: Any, tables: Iterable[Any], policy: Policy) -> None:
-    schema = SCHEMA.with_metadata({_NOTE_KEY: json.dumps(policy.note)})
+def _write(file: Any, tables: Iterable[Any], schema: Any, note: Note, stamps: bytes = b"") -> None:
+    schema = schema.with_metadata({_NOTE_KEY: note.to_json()})
     with pyarrow.parquet.ParquetWriter(
         file, schema, compression="zstd", use_dictionary=False
     ) as writer:
         for table in tables:
             writer.write_table(table)
             del table
+        if stamps:
+            writer.add_key_value_metadata({_STAMPS_KEY: stamps})
 
 
-def _recall(system: Any, path: str, policy: Policy, ledger: Ledger) -> None:
-    with remote.explained(path), system.open_input_file(path) as stream:
-        file = pyarrow.parquet.ParquetFile(stream)
-        policy.checked_note(path, (file.schema_arrow.metadata or {}).get(_NOTE_KEY))
-        for batch in file.iter_batches(4096, columns=["image", "error"], use_threads=False):
-            for image, error in zip(*batch.to_pydict().values(), strict=True):
-                ledger.recall(key(image), error is not None)
+def _metadata(file: Any, key: bytes) -> bytes | None:
+    entries: dict[bytes, bytes] = file.metadata.metadata or {}
+    return entries.get(key)
+
+
+def _note(file: Any, name: object) -> Note:
+    return Note.from_json(_metadata(file, _NOTE_KEY), name)
+
+
+def _records(file: Any) -> Iterator[Stored]:
+    for batch in file.iter_batches(4096, columns=["image", "error"], use_threads=False):
+        for image, error in zip(*batch.to_pydict().values(), strict=True):
+            yield Stored(image, error is not None)
+
+
+def _row_groups(file: Any, schema: Any) -> Iterator[Any]:
+    return (file.read_row_group(i).cast(schema) for i in range(file.num_row_groups))
+
+
+def _without_stale(tables: Iterable[Any], ledger: Ledger) -> Iterator[Any]:
+    for table in tables:
+        kept = [not ledger.is_stale(name) for name in table["image"].to_pylist()]
+        if any(kept):
+            yield table.filter(kept)

@@ -1,169 +1,270 @@
-"""Where results go, and how an interrupted run picks them up again."""
+"""Where records go, and how an interrupted run picks them up again."""
 
-import csv
-import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import BinaryIO
 
-from facepin.batch.formats import Format, StoredFormat
+from facepin.batch.formats import Format, JsonLines, Stored, StoredFormat, Table
 from facepin.batch.ledger import Ledger
+from facepin.batch.names import Names, relative
+from facepin.batch.notes import Note, Policy
+from facepin.batch.tasks import Outcome
 from facepin.errors import FacepinError
 from facepin.files import atomic
 
-NOTE_FORMAT = 1
+_LOCK_SECONDS = 1  # the workers of a killed run hold its lock for a moment longer
+_COPY_BYTES = 2**20
 
 
-class Sink(Protocol):
-    def __call__(self, lines: bytes | Path, /) -> None:
+class Results:
+    """What a run stores its records in. This base class discards them.
+
+    A run calls `open`, then `drop_stale` if it must, then `add` for each input.
+    """
+
+    resumable = False
+
+    def __init__(self, format: Format) -> None:
+        self.format = format
+        """`open` may change it to the one in which earlier results were begun."""
+
+    def files(self) -> list[Path]:
+        """The local files that a fresh start would replace, so none may be an input."""
+        return []
+
+    @contextmanager
+    def open(self, ledger: Ledger) -> Iterator[None]:
+        """Tell `ledger` what is already stored, and be ready for more until the block ends."""
+        yield
+
+    def drop_stale(self, ledger: Ledger) -> None:
+        """Remove the records that `ledger` says are to be made again."""
+
+    def add(self, outcome: Outcome, ledger: Ledger) -> None:
         """Store all the lines of one input."""
 
 
-class Results(Protocol):
-    def open(self, ledger: Ledger) -> AbstractContextManager[Sink]:
-        """Tell `ledger` what is already done, and take the rest."""
+class StandardOutput(Results):
+    """Records as they come: a table on a terminal, and otherwise JSON Lines."""
 
+    def __init__(self) -> None:
+        self.is_terminal = sys.stdout.isatty()
+        super().__init__(Table() if self.is_terminal else JsonLines())
 
-@dataclass
-class Policy:
-    """What to do about earlier results."""
-
-    settings: dict[str, Any]
-    """All that decides the results, as JSON."""
-    resume: bool = False
-    overwrite: bool = False
-
-    def continues(self, name: object, exists: bool) -> bool:
-        """Whether to build on earlier results; raises if they would be lost unasked."""
-        if exists and not (self.resume or self.overwrite):
-            raise FacepinError(
-                f"{name} already holds results: add --resume to go on with them, "
-                "or --overwrite to start again"
-            )
-        return exists and self.resume
-
-    @property
-    def note(self) -> dict[str, Any]:
-        return {"format": NOTE_FORMAT, "settings": self.settings}
-
-    def checked_note(self, name: object, text: bytes | None) -> dict[str, Any]:
-        """The note that an earlier run left, if that run had our settings."""
-        advice = "choose another output, or start again with --overwrite instead of --resume"
-        try:
-            note: dict[str, Any] = json.loads(text or b"")
-            newer, then = note["format"] > NOTE_FORMAT, dict(note["settings"])
-        except (ValueError, KeyError, TypeError):
-            raise FacepinError(f"nothing says which settings made {name}: {advice}") from None
-        if newer:
-            raise FacepinError(f"{name} was made by a later release: upgrade facepin")
-        if changes := [
-            f"{setting} {then.get(setting)} (now {self.settings.get(setting)})"
-            for setting in then | self.settings
-            if then.get(setting) != self.settings.get(setting)
-        ]:
-            raise FacepinError(f"{name} was made with {', '.join(changes)}: {advice}")
-        return note
-
-
-@dataclass
-class StandardOutput:
-    format: Format
+    def write(self, lines: bytes | Path) -> None:
+        """Print some whole lines."""
+        if hasattr(sys.stdout, "buffer"):
+            append(sys.stdout.buffer, lines)
+        else:  # a notebook's takes only text
+            sys.stdout.write((lines.read_bytes() if isinstance(lines, Path) else lines).decode())
 
     @contextmanager
-    def open(self, ledger: Ledger) -> Iterator[Sink]:
+    def open(self, ledger: Ledger) -> Iterator[None]:
         self.write(self.format.header())
-        yield self.write
+        yield
 
-    @staticmethod
-    def write(lines: bytes | Path) -> None:
-        append(sys.stdout.buffer, lines)
-
-
-class NoResults:
-    def open(self, ledger: Ledger) -> AbstractContextManager[Sink]:
-        return nullcontext(lambda lines: None)
+    def add(self, outcome: Outcome, ledger: Ledger) -> None:
+        self.write(outcome.lines)
 
 
-@dataclass
-class Journal:
-    """A file that grows by one input at a time, with a hidden note of its settings beside it."""
+class Journal(Results):
+    """A text file that grows by one input at a time.
 
-    path: Path
+    Two hidden files lie beside it: `.NAME.run` is its `Note`, and `.NAME.inputs` holds the
+    ledger's stamps.
+
+    Args:
+        note: what a fresh start writes.
+        lists_outputs: its records say how many files each input made, so they are read even when
+            they are being replaced.
+    """
+
+    resumable = True
     format: StoredFormat
-    policy: Policy
 
-    @property
-    def note_path(self) -> Path:
-        return self.path.with_name(f".{self.path.name.lstrip('.')}.run")
+    def __init__(
+        self,
+        path: Path,
+        format: StoredFormat,
+        note: Note,
+        policy: Policy,
+        *,
+        lists_outputs: bool = False,
+    ) -> None:
+        super().__init__(format)
+        self.path, self.note, self.policy = path, note, policy
+        self.note_path, self.stamps_path = beside(path, "run"), beside(path, "inputs")
+        self._lists_outputs = lists_outputs
 
     @property
     def begun(self) -> bool:
+        """Whether the file holds anything."""
         return self.path.is_file() and self.path.stat().st_size > 0
 
-    @contextmanager
-    def open(self, ledger: Ledger) -> Iterator[Sink]:
-        with self.locked() as file:
-            yield self.start(file, ledger, self.policy.continues(self.path, self.begun))
-            os.fsync(file.fileno())
+    def files(self) -> list[Path]:
+        return [self.path]
 
     @contextmanager
-    def locked(self) -> Iterator[BinaryIO]:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("a+b") as file:
-            try:
-                # This kind of lock ends with its process, and forked workers do not inherit it.
-                with suppress(AttributeError):  # Windows has none
-                    os.lockf(file.fileno(), os.F_TLOCK, 0)
-            except (BlockingIOError, PermissionError):
-                raise FacepinError(f"another run is writing {self.path}") from None
-            yield file
+    def open(self, ledger: Ledger) -> Iterator[None]:
+        with locked(self.path):
+            if not self.format.holds_names:
+                ledger.names = Names(None)
+            if self.policy.continues(self.path, self.begun):
+                self.adopt(self.stored_note(), self.path, self.records(), ledger)
+                self.recall(ledger)
+            else:
+                if self._lists_outputs and self.begun:
+                    self._recall_as_stale(ledger)
+                self.clear()
+            with self.appending(ledger):
+                yield
 
-    def start(self, file: BinaryIO, ledger: Ledger, continues: bool) -> Sink:
-        file.truncate(self._recall(file, ledger) if continues else 0)
-        self._write_note()
-        if not file.seek(0, os.SEEK_END):
-            append(file, self.format.header())
-
-        def add(lines: bytes | Path) -> None:
-            if isinstance(lines, Path):  # a video's lines do not show whether they are all there
-                self._write_note(video=[file.tell(), file.tell() + lines.stat().st_size])
-            append(file, lines)
-
-        return add
-
-    def _recall(self, file: BinaryIO, ledger: Ledger) -> int:
-        """Tell `ledger` of the whole inputs in the file, and return where they end."""
+    def stored_note(self) -> Note:
+        """The note that an earlier run left."""
         text = self.note_path.read_bytes() if self.note_path.exists() else None
-        video_start, video_end = self.policy.checked_note(self.path, text).get("video", (0, 0))
-        if video_start < file.seek(0, os.SEEK_END) < video_end:
-            file.truncate(video_start)
-        end = file.seek(0)
-        try:
-            for record in self.format.scan(file):
-                ledger.recall(record.key, record.failed)
-                end = record.end
-        except (ValueError, KeyError, TypeError, csv.Error) as error:
-            raise FacepinError(
-                f"{self.path} is damaged after byte {end}: mend or remove that line ({error})"
-            ) from error
-        return end
+        return Note.from_json(text, self.path)
 
-    def _write_note(self, **more: object) -> None:
+    def adopt(self, note: Note, results: Path, records: Iterable[Stored], ledger: Ledger) -> None:
+        """Go on as the run that left `note` with `records` in the file `results` began."""
+        note.require_settings(self.note.settings, results)
+        note.unchanged_until = note.unchanged_until or results.stat().st_mtime_ns
+        self.note, ledger.unchanged_until = note, note.unchanged_until
+        if self.format.holds_names:
+            near = self.path.parent.resolve()
+            ledger.find_folder(records, near / note.folder if note.folder else None, near)
+        if self.stamps_path.exists():
+            with self.stamps_path.open("rb") as stamps:
+                ledger.recall_stamps(stamps)
+
+    def recall(self, ledger: Ledger) -> None:
+        """Tell `ledger` of the whole inputs in the file, and cut off what follows them."""
+        if self.note.video:
+            video_start, video_end = self.note.video
+            if video_start < self.path.stat().st_size < video_end:
+                os.truncate(self.path, video_start)
+        end = 0
+        for record in self.records():
+            ledger.recall(record)
+            end = record.end
+        if end < self.path.stat().st_size:
+            os.truncate(self.path, end)
+
+    def records(self) -> Iterator[Stored]:
+        """The whole records in the file."""
+        end = 0
+        with self.path.open("rb") as file:
+            try:
+                for record in self.format.scan(file):
+                    end = record.end
+                    yield record
+            except (ValueError, KeyError, TypeError) as error:
+                raise FacepinError(
+                    f"{self.path} is damaged after byte {end}: mend or remove that line ({error})"
+                ) from error
+
+    def clear(self) -> None:
+        """Start again."""
+        if self.begun:
+            os.truncate(self.path, 0)
+        self.stamps_path.unlink(missing_ok=True)
+
+    @contextmanager
+    def appending(self, ledger: Ledger) -> Iterator[None]:
+        """Be ready for `add`."""
+        self.format = replace(self.format, fields=self.note.fields)
+        if ledger.names.folder is not None:
+            self.note.folder = relative(ledger.names.folder, str(self.path.parent.resolve()))
+        self.note.video = None
+        self._write_note(self.note)
+        with ExitStack() as stack:
+            self._stamps = stack.enter_context(self.stamps_path.open("ab"))
+            self._lines = self.path.open("ab")
+            stack.callback(lambda: self._lines.close())  # `drop_stale` opens another
+            if not self.begun:
+                append(self._lines, self.format.header())
+            yield
+            sync(self._lines)
+
+    def drop_stale(self, ledger: Ledger) -> None:
+        self._lines.close()
+        with (
+            atomic(self.path.resolve()) as draft,
+            draft.open("wb") as new,
+            self.path.open("rb") as old,
+        ):
+            for record in self.records():
+                if ledger.is_stale(record.name):
+                    _copy_up_to(record.start, old, new)
+                    old.seek(record.end)
+            _copy_up_to(self.path.stat().st_size, old, new)
+            sync(new)
+        self._lines = self.path.open("ab")
+
+    def add(self, outcome: Outcome, ledger: Ledger) -> None:
+        append(self._stamps, ledger.stamp_line(outcome))  # first, so that no record is without one
+        if isinstance(outcome.lines, Path):
+            start = self.path.stat().st_size
+            self._write_note(
+                replace(self.note, video=(start, start + outcome.lines.stat().st_size))
+            )
+        append(self._lines, outcome.lines)
+
+    def _recall_as_stale(self, ledger: Ledger) -> None:
+        with suppress(FacepinError):  # damage is no reason not to start again
+            for record in self.records():
+                ledger.recall(record)
+        ledger.mark_all_stale()
+
+    def _write_note(self, note: Note) -> None:
         with atomic(self.note_path) as draft:
-            draft.write_text(json.dumps(self.policy.note | more))
+            draft.write_text(note.to_json())
+
+
+def beside(path: Path, kind: str) -> Path:
+    """The hidden file of this kind that belongs to `path`."""
+    return path.with_name(f".{path.name.lstrip('.')}.{kind}")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other runs from `path`, or raise a `FacepinError` if one has it."""
+    import filelock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock_path = beside(path.resolve() if path.is_file() else path, "lock")
+    try:
+        held = filelock.FileLock(lock_path).acquire(_LOCK_SECONDS)
+    except filelock.Timeout:
+        raise FacepinError(f"another run is writing {path}") from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # on Windows, filelock does it
+                lock_path.unlink()
 
 
 def append(file: BinaryIO, lines: bytes | Path) -> None:
+    """Write an outcome's lines, using up the file in which they may be waiting."""
     if isinstance(lines, Path):
-        import shutil
-
         with lines.open("rb") as waiting:
-            shutil.copyfileobj(waiting, file)
+            _copy_up_to(lines.stat().st_size, waiting, file)
         lines.unlink()
     else:
         file.write(lines)
     file.flush()
+
+
+def sync(file: BinaryIO) -> None:
+    """Wait until what was written would survive a power cut."""
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _copy_up_to(end: int, source: BinaryIO, target: BinaryIO) -> None:
+    while block := source.read(min(_COPY_BYTES, end - source.tell())):
+        target.write(block)

@@ -1,48 +1,110 @@
-"""What travels between the command and its workers."""
+"""What travels between a run and its workers."""
 
 import os
+import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-Record = dict[str, Any]
-"""One line of results: an image or a frame."""
+from facepin.batch.names import is_uri, without_query
+from facepin.errors import needs_extra
+from facepin.faces import Faces
+from facepin.media import images, video
+
+MEDIA_SUFFIXES = images.SUFFIXES | video.SUFFIXES
+
+
+class Version(NamedTuple):
+    """What tells that an input has changed."""
+
+    size: int
+    modified_ns: int = 0
+    checksum: int = 0
+    """Only of a table's bytes, which have no time."""
 
 
 class Task(NamedTuple):
     """One input."""
 
     name: str
-    """As the results give it: a path, a URI, or the name in a table."""
+    """A path, a URI, or the name in a table."""
     data: bytes | None = None
     """The encoded image, if a table held it."""
+    listed_version: Version | None = None
+    """If listing a bucket gave it, which saves a request."""
+    alias: str | None = None
+    """Its name in the results, if that differs because they were begun from another folder."""
+
+    @property
+    def stored_name(self) -> str:
+        """As the results give it."""
+        return self.alias or self.name
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether it is read through PyArrow's file systems."""
+        return self.data is None and is_uri(self.name)
+
+    def named_like_video(self) -> bool:
+        """Judged without reading it."""
+        name = without_query(self.name)
+        return name[name.rfind(".") :].lower() in video.SUFFIXES
+
+    def is_video(self) -> bool:
+        """Judged by its content if it is a local file."""
+        local = self.data is None and not self.is_remote
+        return video.is_video(self.name) if local else self.named_like_video()
+
+    def source(self) -> str | bytes:
+        """Its local path, or else its content."""
+        if self.is_remote:
+            with needs_extra("parquet"):
+                from facepin.batch import remote
+
+            return remote.read(self.name)
+        return self.name if self.data is None else self.data
+
+    def version(self) -> Version | None:
+        """None if the input is missing or out of reach."""
+        if self.data is not None:
+            return Version(len(self.data), checksum=zlib.crc32(self.data))
+        if self.is_remote:
+            with needs_extra("parquet"):
+                from facepin.batch import remote
+
+            return self.listed_version or remote.version(self.name)
+        try:
+            status = os.stat(self.name)  # noqa: PTH116 (Path would take "" for ".")
+        except (OSError, ValueError):
+            return None
+        return Version(status.st_size, status.st_mtime_ns)
+
+
+class Record(NamedTuple):
+    """The result for one picture or frame, or the error that ended an input."""
+
+    faces: Faces = Faces.empty()
+    width: int | None = None
+    height: int | None = None
+    frame: int | None = None
+    time: float | None = None
+    error: str | None = None
+    face_extras: Sequence[dict[str, Any]] = ()
+    """For each face, what the job adds to it."""
 
 
 class Outcome(NamedTuple):
-    name: str
+    """What became of one input."""
+
+    task: Task
+    """Without its data."""
     lines: bytes | Path
     """Its records, already encoded. A video's wait in a file, so that memory stays flat."""
+    version: Version | None = None
+    """As it was just before it was read."""
     faces: int = 0
+    outputs: int = 0
+    """How many pictures or videos were written for it."""
     error: str | None = None
-
-
-def is_uri(name: str) -> bool:
-    scheme, separator, _ = name.partition("://")
-    return bool(separator) and scheme.isalnum()
-
-
-def absolute(name: str) -> str:
-    # Path.absolute would keep "..", and Path.resolve would ask the disk.
-    return name if is_uri(name) else os.path.abspath(name)  # noqa: PTH100
-
-
-def readable(text: str) -> str:
-    """`text` with the bytes of a file name that are not UTF-8 written as \\xNN."""
-    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-
-
-def key(name: str) -> bytes:
-    """The same for every spelling of a path. Neighbours sort together, which suits a disk."""
-    import hashlib
-
-    folder, _, file = readable(absolute(name)).encode().rpartition(os.sep.encode())
-    return b"".join(hashlib.blake2b(part, digest_size=10).digest() for part in (folder, file))
+    retry: bool = False
+    """It failed for a reason that may pass, such as a permission or a lost connection."""

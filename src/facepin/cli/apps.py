@@ -4,8 +4,19 @@ from typing import Annotated
 
 import typer
 
+
+def examples(*commands: str) -> str:
+    """The end of a command's `--help`, where only a blank line keeps two lines apart."""
+    return "\n\n".join(["Examples:", *commands])
+
+
 app = typer.Typer(
     help="Faces and their landmarks, in photos and video, on an ordinary CPU.",
+    epilog=examples(
+        "facepin find photo.jpg --draw drawn/",
+        "facepin anonymize clip.mp4 -o anonymous.mp4",
+        "facepin find --help",
+    ),
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )

@@ -1,17 +1,27 @@
 """`facepin find`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from facepin import batch
+from facepin.batch.inputs import or_standard_input
 from facepin.cli import options, run_options
-from facepin.cli.apps import app
+from facepin.cli.apps import app, examples
+from facepin.errors import FacepinError
 
 _OUTPUT = "Write a .jsonl, .csv or .parquet file, or Parquet parts below a URI."
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "facepin find photo.jpg",
+        "facepin find photos/ clip.mp4 --draw out/",
+        "facepin find photos/ -o faces.csv --resume",
+    )
+)
 def find(
     paths: run_options.Paths = None,
     output: Annotated[
@@ -31,8 +41,21 @@ def find(
     ray: run_options.Ray = None,
 ) -> None:
     """Find faces and their landmarks in photos and videos."""
-    from facepin.batch.models import Models
-    from facepin.cli.finding import run_find
-
-    models = Models(detector, landmarker, min_face, threshold, device)
-    run_find(paths, models, output, draw, jobs, resume, overwrite, ray)
+    if sys.__stdout__ is None and output is None and draw is None:
+        raise FacepinError("standard output is closed: name a file for the results with -o")
+    summary = batch.find(
+        or_standard_input(paths),
+        output,
+        draw=draw,
+        detector=detector,
+        landmarker=landmarker,
+        min_face=min_face,
+        threshold=threshold,
+        device=device,
+        jobs=jobs,
+        resume=resume,
+        overwrite=overwrite,
+        ray=ray,
+        progress=True,
+    )
+    raise typer.Exit(0 if summary.ok else 1)

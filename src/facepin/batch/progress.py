@@ -8,6 +8,7 @@ from datetime import timedelta
 from time import monotonic
 from typing import Any, Self
 
+from facepin.batch.names import printable
 from facepin.errors import FacepinError
 
 _QUIET_SECONDS = 0.5  # a shorter run shows nothing, and counts nothing
@@ -17,35 +18,40 @@ _BAR_SECONDS, _LOG_SECONDS = 0.1, 10
 class Progress:
     """A bar on a terminal, and otherwise a line now and then.
 
-    `count` gives the total. It may take long, so it runs beside the work.
+    Args:
+        unit: what is counted, such as "files".
+        count: gives the total. It may take long, so it runs beside the work.
+        shown: False keeps all of it quiet.
     """
 
-    def __init__(self, unit: str, count: Callable[[], int | None]) -> None:
+    def __init__(self, unit: str, count: Callable[[], int | None], *, shown: bool = True) -> None:
         self.done = self.earlier = 0
-        self._unit, self._count = unit, count
+        self._unit, self._count, self._shown = unit, count, shown
         self.total: int | None = None
         self._bar: Any = None
         self._counting = False
-        self._started = self._first_result = monotonic()
-        self._due = self._started + _QUIET_SECONDS
+        self._first_result = monotonic()
+        self._due = self._first_result + _QUIET_SECONDS
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._bar:
-            self._bar.stop()
+        self.clear()
 
-    @property
-    def seconds(self) -> float:
-        return monotonic() - self._started
+    def say(self, line: str) -> None:
+        """Print a line above the bar."""
+        if self._shown:
+            self.clear()
+            print(printable(line), file=sys.stderr)
 
     def advance(self) -> None:
+        """Count one more as done."""
         now = monotonic()
         if not self.done:
             self._first_result = now
         self.done += 1
-        if now < self._due:
+        if now < self._due or not self._shown:
             return
         on_terminal = sys.stderr.isatty()
         self._due = now + (_BAR_SECONDS if on_terminal else _LOG_SECONDS)
@@ -67,7 +73,8 @@ class Progress:
             self.total = self._count()
 
     def _status(self, now: float) -> str:
-        done, rate = self.earlier + self.done, (self.done - 1) / (now - self._first_result)
+        done = self.earlier + self.done
+        rate = (self.done - 1) / (now - self._first_result)  # start-up would spoil the estimate
         if self.total is None or done > self.total:
             return f"{done:,} {self._unit}, {rate:,.1f}/s"
         left = timedelta(seconds=round(max(0, self.total - done) / rate))

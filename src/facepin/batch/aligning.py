@@ -1,0 +1,111 @@
+"""`facepin align`: a crop of every face in many photos."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count, takewhile
+from pathlib import Path
+
+from facepin import tables
+from facepin.batch.destination import Destination
+from facepin.batch.formats import JsonLines
+from facepin.batch.inputs import Inputs, Paths
+from facepin.batch.jobs import Attempt, Job
+from facepin.batch.models import Models
+from facepin.batch.notes import Note, Policy
+from facepin.batch.results import Journal
+from facepin.batch.run import Run
+from facepin.batch.summary import Summary
+from facepin.batch.tasks import Record, Task
+from facepin.edit.align import MARGIN, Template, checked_size, crop_transforms, cut_crops
+from facepin.engine.protocols import Detector, Landmarker
+from facepin.files import StrPath, file_identity
+from facepin.geometry import similarity_matrix
+from facepin.media import images
+
+_CROP_LIST = "crops.jsonl"
+_CROP_SUFFIXES = frozenset({".jpg", ".jpeg", ".png"})
+
+
+def align(
+    paths: Paths,
+    output: StrPath,
+    *,
+    template: Template = "arcface",
+    size: int | None = None,
+    margin: float = MARGIN,
+    detector: StrPath | Detector = "fast",
+    landmarker: StrPath | Landmarker | None = "fast",
+    min_face: float = 20,
+    threshold: float = 0.5,
+    device: str = "cpu",
+    jobs: int | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    ray: str | None = None,
+    progress: bool = False,
+) -> Summary:
+    """Write an upright square crop of every face in many photos, as `facepin align` does.
+
+    Its other arguments, its result and its errors are those of `batch.find`.
+
+    Args:
+        output: the folder for the crops, and for `crops.jsonl`, which lists them.
+        template: as for `facepin.align`, like `size` and `margin`.
+
+    Example:
+        >>> from facepin import batch
+        >>> batch.align("photos", "crops", template="plain", size=64).faces
+        2
+    """
+    folder, size = Path(output), checked_size(template, size, margin)
+    inputs, policy = Inputs(paths, images.SUFFIXES, folder), Policy(resume, overwrite)
+    models = Models(detector, landmarker, min_face, threshold, device)
+    run = Run(inputs, models, policy, jobs, ray, progress)
+    if run.no_faces.scheme.five is None:
+        run = Run(inputs, replace(models, landmarker=None), policy, jobs, ray, progress)
+        _ = run.no_faces.five_points  # raises if the detector has none either
+        run.progress.say(f"{landmarker} lacks the five points to align by: using the detector's")
+    crops = Destination.checked(folder, inputs, overwrite)
+    crops.refuse_foreign_files(inputs, folder / _CROP_LIST)
+    geometry = {"template": template, "size": size, "margin": float(margin)}
+    settings = run.models.fingerprint() | geometry | {"root": str(inputs.root)}
+    note = Note(settings, tables.extra_fields(run.no_faces))
+    results = Journal(folder / _CROP_LIST, JsonLines(), note, policy, lists_outputs=True)
+    return run.execute(Align(crops, template, size, margin), results)
+
+
+@dataclass(frozen=True)
+class Align(Job):
+    """A file for each face, and a record that says how each maps back to its photo."""
+
+    crops: Destination
+    template: Template
+    size: int
+    margin: float
+
+    def destination(self) -> Destination:
+        return self.crops
+
+    def outputs(self, task: Task, faces: int) -> list[Path]:
+        """With any crops that follow on from those, which only an earlier run can have left."""
+        paths = self._crop_paths(task)
+        return [*(next(paths) for _ in range(faces)), *takewhile(file_identity, paths)]
+
+    def records(self, attempt: Attempt) -> Iterator[Record]:
+        picture = attempt.finder.load(attempt.task.source())
+        faces = attempt.finder.find(picture)
+        transforms = crop_transforms(faces, self.template, self.size, self.margin)
+        crops, extras = cut_crops(picture, transforms, self.size), []
+        for i, (crop, target) in enumerate(
+            zip(crops, self._crop_paths(attempt.task), strict=False)
+        ):
+            with attempt.output_file(target) as path:
+                images.save(path, crop)
+            matrix = similarity_matrix(complex(transforms.axes[i]), complex(transforms.centres[i]))
+            name = target.relative_to(self.crops.folder).as_posix()
+            extras.append({"crop": name, "to_image": matrix.round(6).tolist()})
+        yield Record(faces, picture.width, picture.height, face_extras=extras)
+
+    def _crop_paths(self, task: Task) -> Iterator[Path]:
+        path = self.crops.target(task.name, _CROP_SUFFIXES, ".png")
+        return (path.with_stem(f"{path.stem}_{index}") for index in count())

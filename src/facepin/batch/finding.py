@@ -1,0 +1,141 @@
+"""`facepin find`: the faces of many photos and videos."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from facepin import tables
+from facepin.batch.destination import Destination
+from facepin.batch.formats import Csv, JsonLines
+from facepin.batch.inputs import Inputs, Paths, is_table
+from facepin.batch.jobs import Attempt, Job
+from facepin.batch.models import Models
+from facepin.batch.names import absolute, is_uri, without_query
+from facepin.batch.notes import Note, Policy
+from facepin.batch.results import Journal, Results, StandardOutput
+from facepin.batch.run import Run
+from facepin.batch.summary import Summary
+from facepin.batch.tasks import MEDIA_SUFFIXES, Record, Task
+from facepin.edit.draw import draw as draw_faces
+from facepin.engine.protocols import Detector, Landmarker
+from facepin.errors import FacepinError, needs_extra
+from facepin.files import StrPath
+from facepin.media import images
+
+
+def find(
+    paths: Paths,
+    output: StrPath | None = None,
+    *,
+    draw: StrPath | None = None,
+    detector: StrPath | Detector = "fast",
+    landmarker: StrPath | Landmarker | None = "fast",
+    min_face: float = 20,
+    threshold: float = 0.5,
+    device: str = "cpu",
+    jobs: int | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    ray: str | None = None,
+    progress: bool = False,
+) -> Summary:
+    """Find the faces in many photos and videos, and store them, as `facepin find` does.
+
+    Args:
+        paths: one or several files, folders, globs, URIs or Parquet tables.
+        output: a `.jsonl`, `.csv` or `.parquet` file, or a URI for Parquet parts. None prints.
+        draw: a folder for copies with the faces drawn.
+        detector: as for `Finder`, like `landmarker`, `min_face`, `threshold` and `device`.
+        jobs: how many cores to use; None takes all.
+        resume: keep the results that are there and up to date, and do the other inputs.
+        overwrite: replace earlier outputs.
+        ray: the address of a Ray cluster, or "local" to start one.
+        progress: report progress, failures and the summary on standard error.
+
+    Returns:
+        The run's counts. An input that fails is counted and recorded, and raises nothing.
+
+    Raises:
+        FacepinError: a setting is faulty, the output would replace results or an input, or the
+            run cannot go on.
+        OSError: the results cannot be written.
+
+    Example:
+        >>> from facepin import batch
+        >>> batch.find("photos", "faces.csv", resume=True).files
+        2
+        >>> batch.find("photos", "faces.csv", resume=True).files
+        0
+    """
+    if resume and output is None:
+        raise FacepinError("--resume needs the results file to go on with: name it with -o")
+    folder = None if draw is None else Path(draw)
+    inputs = Inputs(paths, MEDIA_SUFFIXES, folder)
+    models = Models(detector, landmarker, min_face, threshold, device)
+    run = Run(inputs, models, Policy(resume, overwrite), jobs, ray, progress)
+    drawings = Destination.checked(folder, inputs, overwrite) if folder else None
+    results = StandardOutput() if output is None else _stored(os.fspath(output), run, drawings)
+    return run.execute(Find(drawings), results)
+
+
+@dataclass(frozen=True)
+class Find(Job):
+    """A record for each photo or frame, and perhaps a copy with the faces drawn."""
+
+    drawings: Destination | None = None
+
+    def destination(self) -> Destination | None:
+        return self.drawings
+
+    def outputs(self, task: Task, faces: int = 0) -> list[Path]:
+        return [self.drawings.copy_of(task, ".jpg")] if self.drawings else []
+
+    def records(self, attempt: Attempt) -> Iterator[Record]:
+        if attempt.task.is_video():
+            yield from self._frames(attempt)
+            return
+        picture = attempt.finder.load(attempt.task.source())
+        faces = attempt.finder.find(picture)
+        for target in self.outputs(attempt.task):
+            with attempt.output_file(target) as path:
+                images.save(path, draw_faces(picture, faces))
+        yield Record(faces, picture.width, picture.height)
+
+    def _frames(self, attempt: Attempt) -> Iterator[Record]:
+        from facepin.edit.clips import track_video
+
+        with ExitStack() as stack:
+            source, path = stack.enter_context(attempt.input_file()), None
+            for target in self.outputs(attempt.task):
+                path = stack.enter_context(attempt.output_file(target))
+            for frame in track_video(source, attempt.finder, draw_to=path):
+                time = round(frame.time, 6)
+                yield Record(frame.faces, frame.width, frame.height, frame.frame, time)
+                if attempt.on_frame:
+                    attempt.on_frame()
+
+
+def _stored(output: str, run: Run, drawings: Destination | None) -> Results:
+    settings = run.models.fingerprint()
+    if drawings:
+        settings |= {"drawings": absolute(str(drawings.folder)), "root": str(drawings.root)}
+    note, scheme = Note(settings, tables.extra_fields(run.no_faces)), run.no_faces.scheme
+    path, suffix = Path(output), Path(without_query(output)).suffix.lower()
+    if suffix in (".jsonl", ".csv"):
+        if is_uri(output):
+            raise FacepinError(f"{output}: a URI takes Parquet only; name a folder there")
+        return Journal(path, Csv(scheme) if suffix == ".csv" else JsonLines(), note, run.policy)
+    if suffix != ".parquet" and not is_uri(output):
+        raise FacepinError(f"{output}: end the name in .jsonl, .csv or .parquet")
+    with needs_extra("parquet"):
+        from facepin.batch.parquet import ParquetFile, ParquetParts
+
+    if not is_uri(output):
+        return ParquetFile(path, scheme, note, run.policy)
+    below = without_query(output).rstrip("/") + "/"
+    for table in filter(is_table, run.inputs.arguments):
+        if f"{without_query(table)}/".startswith(below):
+            raise FacepinError(f"{output} holds the input {table}: choose another output")
+    return ParquetParts(output, scheme, note, run.policy)
