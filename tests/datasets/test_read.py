@@ -216,10 +216,9 @@ FACE = '{"image": "a.jpg", "faces": [%s]}\n'
         ("a.xml", imglab([("0", 1, 2), ("0", 1, 2)]), 5, "twice"),
         ("a.xml", imglab([], "top='1'"), 3, "'left' is missing"),
         ("a.xml", imglab([])[:-5], 4, "not valid XML"),
-        ("a.xml", "<annotation/>", 1, "<dataset>"),
         ("a.json", coco(keypoints=[1, 2]), 27, "three for each"),
         ("a.json", coco(image_id=8), 27, "no image has the id 8"),
-        ("a.json", "[]", 1, "COCO"),
+        ("a.json", '{"images": []}', 1, "COCO"),
         ("a.txt", "a.jpg\n2\n1 2 3 4\nb.jpg\n0\n", 1, "2 faces are announced"),
         ("a.csv", CSV.replace("10.5", "10,5"), 2, "10 cells"),
         ("a.csv", CSV.replace("20,,", "20,3,"), 2, "only one of x and y"),
@@ -278,6 +277,32 @@ def test_only_what_someone_vouches_for_is_confirmed(folder):
     labels = read(written(folder, "a.jsonl", "\n".join(map(json.dumps, records)))).confirmed()
     assert [image.path.name for image in labels.images] == ["half", "empty"]
     assert [face.ignored for face in labels.faces()] == [False, True]
+
+
+DEEP = "[" * 5000 + "]" * 5000
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.jsonl", FACE % DEEP),
+        ("a.json", f'{{"images": {DEEP}}}'),
+        ("a.json", f'{{"shapes": {DEEP}}}'),
+        ("a.json", f'[{{"annotations": {DEEP}}}]'),
+        ("data.yaml", f"names: {DEEP}"),
+        ("labels.scheme.json", DEEP),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_deep_nesting_is_a_fault_like_any_other(folder, name, text):
+    path, labels = written(folder, name, text), written(folder, "labels.jsonl", FACE % "")
+    with pytest.raises(LabelError, match=f"{name}.*nested too deeply"):
+        read(labels if "scheme" in name else path)
+
+
+def test_covered_points_follow_their_columns_into_a_scheme(folder):
+    path = written(folder, "a.csv", "image,a_x,a_y,b_x,b_y,occluded_points\na.jpg,1,2,3,4,0")
+    assert only_face(read(path, Scheme.from_dict(["b", "a"]))).extra == {"occluded": [1]}
 
 
 def test_a_folder_without_labels_says_so(folder):

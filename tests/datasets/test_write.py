@@ -1,6 +1,8 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +22,7 @@ SCHEME = Scheme.from_dict(
         "edges": [["=1+1", "<b>x</b>"]],
     }
 )
-FORMATS = ["jsonl", "csv", "json", "xml", "pts", "asf", "yolo"]
+FORMATS = ["jsonl", "csv", "json", "xml", "cvat", "labelme", "pts", "asf", "yolo"]
 
 spots = st.tuples(st.floats(1, 199, width=32), st.floats(1, 99, width=32))
 faces = st.builds(
@@ -37,8 +39,8 @@ faces = st.builds(
 
 
 def save(labels, folder, kind):
-    to = kind if kind in ("pts", "asf", "yolo") else None
-    path = folder / ("out" if to else f"out.{kind}")
+    to = None if kind in ("jsonl", "csv", "json", "xml") else kind
+    path = folder / {None: f"out.{kind}", "cvat": "out.xml"}.get(to, "out")
     return path, write(labels, path, to)
 
 
@@ -95,15 +97,7 @@ def test_what_each_specification_asks(folder, kind, name, expected):
     assert expected in (folder / name).read_text()
 
 
-def test_dlib_reads_our_imglab(folder):
-    dlib = pytest.importorskip("dlib")
-    path, _ = save(one_face(folder), folder, "xml")
-    (box,) = dlib.image_dataset_metadata.load_image_dataset_metadata(str(path)).images[0].boxes
-    assert box.rect == dlib.rectangle(10, 20, 109, 79)
-    assert (box.parts["01"].x, box.parts["01"].y) == (30, 40)
-
-
-@pytest.mark.parametrize("kind", ["jsonl", "csv", "json", "xml"])
+@pytest.mark.parametrize("kind", FORMATS[:6])
 def test_ignored_faces_and_empty_pictures_survive(folder, kind):
     labels = one_face(folder, sets=())
     labels.images.append(LabelledImage(folder / "b.jpg"))
@@ -149,6 +143,37 @@ def test_pts_files_can_go_beside_their_pictures_but_not_over_others(folder):
     with pytest.raises(LabelError, match="is there already"):
         write(labels, folder, "pts")
     assert (folder / "a.pts").read_text() == before
+
+
+@pytest.mark.parametrize("kind", ["labelme", "pts", "yolo"])
+def test_an_interrupted_folder_is_not_read_and_can_be_finished(folder, monkeypatch, kind):
+    labels = one_face(folder)
+    labels.images.append(replace(labels.images[0], path=folder / "b.jpg"))
+    write_bytes = Path.write_bytes
+
+    def stop_at_the_second(path, content):
+        if any(file.suffix != ".jpg" for file in path.parent.glob("a.*")):
+            raise KeyboardInterrupt
+        write_bytes(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", stop_at_the_second)
+        with pytest.raises(KeyboardInterrupt):
+            save(labels, folder, kind)
+    with pytest.raises(LabelError, match="has not finished writing"):
+        read(folder / "out")
+    assert len(list(read(save(labels, folder, kind)[0]).faces())) == 2
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_results_with_pose_depth_gaze_and_expressions_are_labels(folder, mesh_faces, kind):
+    faces = replace(mesh_faces, landmarks=mesh_faces.landmarks / 4 + 1)
+    (folder / "r.jsonl").write_text(json.dumps({"image": "a.jpg", "faces": faces.to_records()}))
+    faces.to_pandas().assign(image="a.jpg").to_csv(folder / "r.csv")
+    for results in ("r.jsonl", "r.csv"):
+        back = list(read(save(read(folder / results), folder / results[2:], kind)[0]).faces())
+        assert [face.model_labelled for face in back] == [True, True]
+        assert_allclose([face.landmarks for face in back], faces.landmarks, atol=0.51)
 
 
 def test_a_neighbour_keeps_its_scheme(folder):

@@ -3,14 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
+from facepin.datasets.orientation import with_checked_sizes
+from facepin.datasets.places import Source
 from facepin.datasets.text import (
     PointCount,
     as_box,
-    at,
+    drop_marks_if_all_covered,
+    face_class,
+    faults_at,
     flagged_face,
     flagged_points,
     read_text,
@@ -22,46 +27,85 @@ from facepin.schemes import Scheme
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 
-def read(path: Path, scheme: Scheme | None) -> Labels:
-    source, key, index = read_text(path), "", 0
-    with at(path):
-        data = json.loads(source)
-    if not (isinstance(data, dict) and {"images", "annotations"} <= set(data)):
-        raise LabelError(f'{path}, line 1: expected COCO\'s "images" and "annotations"')
+def read(source: Source) -> Labels:
+    document = _Document(source.path)
+    with document.faults_in("annotations"):
+        used = {record.get("category_id") for record in document.items("annotations")}
+    with document.faults_in("categories"):
+        categories = _face_categories(document.data.get("categories") or [{}], used)
+        wanted = {category.get("id") for category in categories}
+        named = _scheme(categories[0])
     images: dict[Any, LabelledImage] = {}
-    points = PointCount()
-    try:
-        key = "categories"
-        category = _face_category(data.get(key) or [{}])
-        own = _scheme(category)
-        points.count = len(own)
-        key = "images"
-        for index, record in enumerate(data[key]):  # noqa: B007
+    for index, record in enumerate(document.items("images")):
+        with document.faults_in("images", index):
             if record["id"] in images:
                 raise ValueError(f"two images have the id {record['id']!r}")
-            size = {side: record[side] for side in ("width", "height") if side in record}
-            images[record["id"]] = LabelledImage.named(record["file_name"], size)
-        key = "annotations"
-        for index, record in enumerate(data[key]):  # noqa: B007
+            images[record["id"]] = LabelledImage.named(record["file_name"], _size(record))
+    points = PointCount(len(named))
+    for index, record in enumerate(document.items("annotations")):
+        with document.faults_in("annotations", index):
             if record["image_id"] not in images:
                 raise ValueError(f"no image has the id {record['image_id']!r}")
-            if "id" not in category or record.get("category_id", category["id"]) == category["id"]:
+            if None in wanted or "category_id" not in record or record["category_id"] in wanted:
                 face = _face(record)
                 points.check(face.landmarks)
                 images[record["image_id"]].faces.append(face)
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        with at(path, _line_of(source, key, index)):
-            raise (TypeError(error) if isinstance(error, AttributeError) else error) from None
-    return Labels(list(images.values()), own or Scheme.numbered(points.count))
+    labels = Labels(list(images.values()), named or Scheme.numbered(points.count))
+    drop_marks_if_all_covered(list(labels.faces()))
+    source.locate_pictures(labels.images)
+    return Labels(with_checked_sizes(labels.images, source.path), labels.scheme)
 
 
-def _face_category(categories: list[dict[str, Any]]) -> dict[str, Any]:
-    with_points = [category for category in categories if category.get("keypoints")]
-    faces = [c for c in with_points or categories if str(c.get("name")).lower() == "face"]
-    chosen = faces or with_points or categories
-    if len(chosen) > 1:
-        raise ValueError('there are several categories: name the one of faces "face"')
-    return chosen[0]
+class _Document:
+    """A COCO file, whose faults are reported with the line of the item that has them."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._text = path, read_text(path)
+        with faults_at(path):
+            self.data = json.loads(self._text)
+        if not (isinstance(self.data, dict) and {"images", "annotations"} <= set(self.data)):
+            raise LabelError(f'{path}, line 1: expected COCO\'s "images" and "annotations"')
+
+    def items(self, key: str) -> list[dict[str, Any]]:
+        items = self.data[key]
+        if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+            with self.faults_in(key):
+                raise ValueError(f'"{key}" must be a list of objects')
+        return items
+
+    @contextmanager
+    def faults_in(self, key: str, index: int = 0) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            with faults_at(self._path, self._line_of(key, index)):
+                raise
+
+    def _line_of(self, key: str, index: int) -> int:
+        """Where an item of a top-level list starts. The JSON parser keeps no positions."""
+        opening = re.search(rf'"{key}"\s*:\s*\[\s*', self._text)
+        if not opening:
+            return 1
+        position = opening.end()
+        with suppress(ValueError):  # the key that was found belongs to an inner object
+            for _ in range(index):
+                position = json.JSONDecoder().raw_decode(self._text, position)[1]
+                if separator := _BETWEEN_ITEMS.match(self._text, position):
+                    position = separator.end()
+        return self._text.count("\n", 0, position) + 1
+
+
+def _face_categories(categories: list[dict[str, Any]], used: set[Any]) -> list[dict[str, Any]]:
+    """Those with keypoints, else those called "face". Roboflow adds a parent that nothing uses."""
+    candidates = [c for c in categories if c.get("id") in used] or categories
+    candidates = [c for c in candidates if c.get("keypoints")] or candidates
+    name = face_class([str(category.get("name")) for category in candidates], "categories")
+    return [category for category in candidates if str(category.get("name")) == name]
+
+
+def _size(record: dict[str, Any]) -> dict[str, int]:
+    """Converters write sizes as text and as floats too."""
+    return {side: int(float(record[side])) for side in ("width", "height") if record.get(side)}
 
 
 def _scheme(category: dict[str, Any]) -> Scheme:
@@ -82,8 +126,6 @@ def _face(record: dict[str, Any]) -> LabelledFace:
     if len(triples) % 3:
         raise ValueError(f'"keypoints" has {len(triples)} numbers, not three for each point')
     face = flagged_face(box, triples)
-    if not face.has_points:
-        face.landmarks = None
     if face.bounds is None:
         raise ValueError('an annotation needs a "bbox" or "keypoints"')
     if record.get("iscrowd") or record.get("ignore"):
@@ -91,17 +133,6 @@ def _face(record: dict[str, Any]) -> LabelledFace:
     if "score" in record:
         face.extra["score"], face.model_labelled = float(record["score"]), True
     return face
-
-
-def _line_of(source: str, key: str, index: int) -> int:
-    """Where an item of a top-level list starts. The JSON parser keeps no positions."""
-    opening = re.search(rf'"{key}"\s*:\s*\[', source)
-    position = opening.end() if opening else 0
-    for item in range(index + 1 if opening else 0):
-        if item:
-            position = json.JSONDecoder().raw_decode(source, position)[1]
-        position += len(_BETWEEN_ITEMS.match(source, position)[0])  # type: ignore[index]
-    return source.count("\n", 0, position) + 1
 
 
 def text(labels: Labels) -> Iterator[str]:
@@ -118,11 +149,8 @@ def text(labels: Labels) -> Iterator[str]:
     category = {"id": 1, "name": "face", "supercategory": "person"}
     categories = [category | {"keypoints": labels.scheme.points, "skeleton": skeleton}]
     yield '{"info": {}, "licenses": []'
-    for key, items in {
-        "categories": categories,
-        "images": images,
-        "annotations": annotations,
-    }.items():
+    lists = {"categories": categories, "images": images, "annotations": annotations}
+    for key, items in lists.items():
         yield f',\n"{key}": [\n' + ",\n".join(map(json.dumps, items)) + "\n]"
     yield "}\n"
 

@@ -6,17 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
-from facepin.datasets.text import DIGITS, PointCount, as_box, as_points, at, lines, rounded
+from facepin.datasets.places import Source
+from facepin.datasets.text import DIGITS, PointCount, as_box, as_points, faults_at, lines, rounded
 from facepin.encoding import json_line, rounded_points
 from facepin.schemes import Scheme
 
 Record = dict[str, Any]
 
 
-def read(path: Path, scheme: Scheme | None) -> Labels:
+def read(source: Source) -> Labels:
+    labels = parse(source.path, lines(source.path))
+    source.locate_pictures(labels.images)
+    return labels
+
+
+def parse(path: Path, numbered_lines: list[tuple[int, str]]) -> Labels:
+    """An image for each of these lines of `path`, with its name as it stands there."""
     images, points = [], PointCount()
-    for number, line in lines(path):
-        with at(path, number):
+    for number, line in numbered_lines:
+        with faults_at(path, number):
             images.append(image_from(json.loads(line)))
             for face in images[-1].faces:
                 points.check(face.landmarks)
@@ -40,6 +48,7 @@ def image_from(record: Any) -> LabelledImage:
 
 
 def face_from(record: Any) -> LabelledFace:
+    """Takes `record` apart, as `image_from` does."""
     if not isinstance(record, dict):
         raise ValueError(f'expected a face with a "box" or "landmarks", got {record!r:.80}')
     box, points = record.pop("box", None), record.pop("landmarks", None)
@@ -61,11 +70,11 @@ def face_from(record: Any) -> LabelledFace:
     if not isinstance(model_labelled, bool):
         raise ValueError(f'"model_labelled" must be true or false, got {model_labelled!r:.80}')
     return LabelledFace(
-        None if box is None else as_box(box, any_order=sets is not None),
-        as_points(points) if points else None,
-        None if sets is None else tuple(sets),
-        model_labelled,
-        record,
+        box=None if box is None else as_box(box, any_order=sets is not None),
+        landmarks=as_points(points) if points else None,
+        sets=None if sets is None else tuple(sets),
+        model_labelled=model_labelled,
+        extra=record,
     )
 
 

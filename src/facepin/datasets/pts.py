@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from facepin.datasets.labels import LabelledImage
-from facepin.datasets.text import MISSING, as_points, at, lines, numbers, rounded
+from facepin.datasets.text import MISSING, as_points, faults_at, lines, numbers, rounded
 from facepin.geometry import Floats
 from facepin.schemes import Scheme
 
@@ -14,7 +14,7 @@ _HEADER = re.compile(r"(version|n_points|image_size_[xy])\s*:\s*(\S+)", re.IGNOR
 def read_points(path: Path, image: LabelledImage) -> Floats:
     points, promised, last = [], None, 1
     for last, line in lines(path):
-        with at(path, last):
+        with faults_at(path, last):
             if header := _HEADER.fullmatch(line):
                 if header[1].lower() == "n_points":
                     (promised,) = numbers([header[2]])
@@ -23,7 +23,7 @@ def read_points(path: Path, image: LabelledImage) -> Floats:
                     raise ValueError(f"expected a point as `x y`, got {line[:40]!r}")
                 x, y = numbers(words)
                 points.append(MISSING if x == y == -1 else (x - 1, y - 1))
-    with at(path, last):
+    with faults_at(path, last):
         if not points:
             raise ValueError("the file holds no points")
         if promised not in (None, len(points)):

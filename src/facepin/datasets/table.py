@@ -1,22 +1,19 @@
 """CSV: one row a face, with columns found by their headings."""
 
-import csv
-import io
 import math
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
-from facepin.datasets.naming import arranged, loosely
+from facepin.datasets.naming import name_key, place_named_points
+from facepin.datasets.places import Source
+from facepin.datasets.rows import holds_data, read_rows
 from facepin.datasets.spreadsheet import from_text, number_reader
-from facepin.datasets.text import DIGITS, as_box, as_points, at, read_text
+from facepin.datasets.text import DIGITS, as_box, as_points, faults_at
 from facepin.encoding import csv_lines, rounded_array
-from facepin.errors import LabelError
 from facepin.schemes import Scheme
 from facepin.tables import BOX_COLUMNS, point_columns
 
@@ -30,11 +27,11 @@ _AXIS_LAST = re.compile(r"(?P<name>.+?)(?:[ _.\-]|(?<=\d))(?P<axis>[xy])", re.I 
 _AXIS_FIRST = re.compile(r"(?P<axis>[xy])(?:[ _.\-]|(?=\d))(?P<name>.+)", re.I | re.S)
 _NUMBERED = re.compile(r"(?:p|pt|part|point|lm|landmark|kp|keypoint)[ _.\-]?(\d+)", re.I)
 _MARKS = {"": 0, "false": 0, "no": 0, "true": 1, "yes": 1}
-_SUMMARY = re.compile(r"(grand |sub)?total|sum|mean|average|median", re.I)
-_MOST_TITLE_ROWS = 50
 
 
 class _Columns(NamedTuple):
+    """Where in a row each thing is. `others` has every heading, by its `name_key`."""
+
     image: int
     box: list[int]
     points: dict[str, list[int]]
@@ -45,23 +42,22 @@ class _Columns(NamedTuple):
         return [*self.box, *(column for pair in self.points.values() for column in pair)]
 
 
-def read(path: Path, scheme: Scheme | None) -> Labels:
-    source = read_text(path)
-    delimiter, first = _find_header(path, source)
-    reader = csv.reader(io.StringIO(source), delimiter=delimiter, skipinitialspace=True)
-    with at(path):
-        (number, header), *rows = [(reader.line_num, row) for row in islice(reader, first, None)]
-    with at(path, number):
-        columns = _columns(header, scheme)
-    rows = [(n, row) for n, row in rows if row != header and _holds_data(row)]
+def read(source: Source) -> Labels:
+    path = source.path
+    table = read_rows(path, _is_header, "headings such as image, x0, y0, x1, y1, nose_x, nose_y")
+    (number, header), *rows = table.rows
+    with faults_at(path, number):
+        columns = _columns(header, source.scheme)
+    rows = [(n, row) for n, row in rows if row != header and holds_data(row)]
     numeric = columns.numeric
-    to_number = number_reader((r[i] for _, r in rows for i in numeric if i < len(r)), delimiter)
-    last = max(columns.image, *numeric)
+    cells = (row[i] for _, row in rows for i in numeric if i < len(row))
+    to_number = number_reader(cells, table.delimiter)
+    last_needed = max(columns.image, *numeric)
     images: dict[str, LabelledImage] = {}
-    parts = []
+    named_points = []
     for number, row in rows:
-        with at(path, number):
-            if not last < len(row) <= len(header):
+        with faults_at(path, number):
+            if not last_needed < len(row) <= len(header):
                 raise ValueError(f"{len(row)} cells, where the headings have {len(header)}")
             row += [""] * (len(header) - len(row))
             name = from_text(row[columns.image].strip())
@@ -73,31 +69,19 @@ def read(path: Path, scheme: Scheme | None) -> Labels:
             elif "error" in columns.others and row[columns.others["error"]]:
                 images[name].labelled = False  # `facepin find` could not read the picture
             if face.landmarks is not None:
-                parts.append((face, dict(zip(columns.points, face.landmarks, strict=True))))
-    with at(path):
-        return Labels(list(images.values()), arranged(parts, list(columns.points), scheme))
+                named_points.append((face, dict(zip(columns.points, face.landmarks, strict=True))))
+    with faults_at(path):
+        scheme = place_named_points(named_points, list(columns.points), source.scheme)
+    source.locate_pictures(list(images.values()))
+    return Labels(list(images.values()), scheme)
 
 
-def _holds_data(row: list[str]) -> bool:
-    first = next(filter(None, map(str.strip, row)), None)
-    return first is not None and not _SUMMARY.fullmatch(first.rstrip(":"))
-
-
-def _find_header(path: Path, source: str) -> tuple[str, int]:
-    """The delimiter, and how many rows come before the headings."""
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(source), delimiter=delimiter, skipinitialspace=True)
-        with at(path):
-            for index, row in enumerate(islice(reader, _MOST_TITLE_ROWS)):
-                if sum(map(bool, row)) > 2 and any(loosely(cell) in _IMAGE for cell in row):
-                    return delimiter, index
-    raise LabelError(
-        f"{path}, line 1: expected headings such as image, x0, y0, x1, y1, nose_x, nose_y"
-    )
+def _is_header(row: list[str]) -> bool:
+    return sum(map(bool, row)) > 2 and any(name_key(cell) in _IMAGE for cell in row)
 
 
 def _columns(header: list[str], scheme: Scheme | None) -> _Columns:
-    keys = {loosely(heading): i for i, heading in enumerate(header)}
+    keys = {name_key(heading): i for i, heading in enumerate(header)}
     image = next(keys[key] for key in _IMAGE if key in keys)
     box = next(([keys[k] for k in names] for names in _CORNERS if set(names) <= set(keys)), [])
     if "x2" in keys and box and box[0] == keys.get("x0"):
@@ -107,8 +91,10 @@ def _columns(header: list[str], scheme: Scheme | None) -> _Columns:
         match = _AXIS_LAST.fullmatch(heading) or _AXIS_FIRST.fullmatch(heading)
         if not match or i in box:
             continue
-        if axes.setdefault(match["name"], {}).setdefault(match["axis"].lower(), i) != i:
+        pair, axis = axes.setdefault(match["name"], {}), match["axis"].lower()
+        if axis in pair:
             raise ValueError(f"the column {heading!r} is there twice")
+        pair[axis] = i
     if lone := [name for name, pair in axes.items() if len(pair) < 2]:
         raise ValueError(f"the point {lone[0]!r} needs both an x and a y column")
     points = {name: [pair["x"], pair["y"]] for name, pair in axes.items()}
@@ -147,10 +133,11 @@ def _face(row: list[str], columns: _Columns, to_number: Callable[[str], float]) 
     marked = cell("modellabelled")
     face.model_labelled = mark("modellabelled") if marked else "score" in face.extra
     face.sets = () if mark("ignore") else tuple(from_text(cell("sets")).split()) or None
-    if cell("occludedpoints"):
-        face.extra["occluded"] = list(map(int, cell("occludedpoints").split()))
-        if not set(face.extra["occluded"]) <= set(range(len(pairs))):
+    if face.landmarks is not None and cell("occludedpoints"):
+        names, covered = list(columns.points), list(map(int, cell("occludedpoints").split()))
+        if not all(0 <= index < len(names) for index in covered):
             raise ValueError("occluded_points names a point that has no column")
+        face.extra["occluded"] = [names[index] for index in covered]
     return face
 
 

@@ -2,8 +2,9 @@
 
 import csv
 import json
+import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,18 @@ from facepin.geometry import Floats
 DIGITS = 3  # of a pixel; float32 holds no more in a large photo
 MISSING = (math.nan, math.nan)
 MAX_POINTS = 10_000
-_FARTHEST = 1e7
+_FARTHEST = 1e7  # pixels; no picture is as large
+_MOST_WARNINGS = 20
+
+log = logging.getLogger("facepin.datasets")
+"""Says what was passed over. Unless the program sets logging up, that goes to standard error."""
 
 
 @contextmanager
-def at(path: Path, line: int | None = None) -> Iterator[None]:
-    """Report a fault inside the block as one of this file and line."""
-    place = f"{path}, line {line}" if line else str(path)
+def faults_at(path: Path, line: int | None = None, item: str = "") -> Iterator[None]:
+    """Report a fault inside the block as one of this file, and of this line or item in it."""
+    item = f"line {line}" if line else item
+    place = f"{path}, {item}" if item else str(path)
     try:
         yield
     except UnicodeDecodeError as error:
@@ -37,12 +43,24 @@ def at(path: Path, line: int | None = None) -> Iterator[None]:
         raise LabelError(f"{place}: {error} is missing") from None
     except OSError as error:
         raise LabelError(f"{place}: {error.strerror}") from None
-    except (ValueError, TypeError, OverflowError, RecursionError, csv.Error, ImageError) as error:
+    except RecursionError:
+        raise LabelError(f"{place}: its lists or objects are nested too deeply") from None
+    except AttributeError as error:  # a list or a number, where the format has an object
+        raise LabelError(f"{place}: a value is of the wrong kind ({error})") from None
+    except (ValueError, TypeError, OverflowError, csv.Error, ImageError) as error:
         raise LabelError(f"{place}: {error}") from None
 
 
+def warn_of_each(sentences: Sequence[str]) -> None:
+    """Log the first few, and how many more there are."""
+    for sentence in sentences[:_MOST_WARNINGS]:
+        log.warning(sentence)
+    if len(sentences) > _MOST_WARNINGS:
+        log.warning(f"The same goes for {len(sentences) - _MOST_WARNINGS:,} more.")
+
+
 def read_text(path: Path) -> str:
-    with at(path):
+    with faults_at(path):
         return path.read_text(encoding="utf-8-sig")
 
 
@@ -76,6 +94,14 @@ def as_box(values: Any, *, any_order: bool = False) -> Floats:
     return np.array(values, np.float32)
 
 
+def as_point(values: Any) -> tuple[float, float]:
+    """One x and y. NaN in either makes the point missing."""
+    x, y = values
+    if not abs(x) + abs(y) < _FARTHEST:
+        x, y = as_points([values])[0]
+    return x, y
+
+
 def as_points(values: Any) -> Floats:
     """(K, 2) from pairs, of which some may be None or NaN."""
     try:
@@ -95,11 +121,22 @@ def as_points(values: Any) -> Floats:
 def flagged_face(box: Floats | None, triples: Any) -> LabelledFace:
     """From x, y, visibility triples, as COCO and YOLO have: 0 missing, 1 covered, 2 visible."""
     rows = np.array(triples, np.float64).reshape(-1, 3)
-    rows[rows[:, 2] <= 0] = np.nan
-    face = LabelledFace(box, as_points(rows[:, :2]) if len(rows) else None)
-    if covered := np.flatnonzero(rows[:, 2] == 1).tolist():
+    points, flags = rows[:, :2], rows[:, 2]
+    points[flags <= 0] = np.nan
+    face = LabelledFace(box, as_points(points) if (flags > 0).any() else None)
+    if covered := np.flatnonzero(flags == 1).tolist():
         face.extra["occluded"] = covered
     return face
+
+
+def drop_marks_if_all_covered(faces: Sequence[LabelledFace]) -> None:
+    """Some tools, mmpose among them, flag every point with 1 and mean only that it is there."""
+    for face in faces:
+        present = 0 if face.landmarks is None else np.isfinite(face.landmarks[:, 0]).sum()
+        if len(face.extra.get("occluded", ())) < present:
+            return
+    for face in faces:
+        face.extra.pop("occluded", None)
 
 
 def flagged_points(face: LabelledFace, count: int) -> list[tuple[float, float, int]]:
@@ -112,6 +149,16 @@ def flagged_points(face: LabelledFace, count: int) -> list[tuple[float, float, i
     ]
 
 
+def face_class(names: Iterable[str], plural: str) -> str | None:
+    """Which of a file's classes holds the faces: the only one, or else the one called "face"."""
+    distinct = list(dict.fromkeys(names))
+    candidates = [name for name in distinct if name.strip().lower() == "face"] or distinct
+    if len(candidates) > 1:
+        listed = f"{candidates[0]!r:.40} and {candidates[1]!r:.40}"
+        raise ValueError(f'there are several {plural}, as {listed}: name the one of faces "face"')
+    return candidates[0] if candidates else None
+
+
 def rounded(values: Any, digits: int = DIGITS) -> Any:
     """Nested lists of floats that print short."""
     return rounded_array(values, digits).tolist()
@@ -120,8 +167,8 @@ def rounded(values: Any, digits: int = DIGITS) -> Any:
 class PointCount:
     """Holds every face of a set to the first one's number of points."""
 
-    def __init__(self) -> None:
-        self.count = 0
+    def __init__(self, count: int = 0) -> None:
+        self.count = count
 
     def check(self, points: Floats | None) -> None:
         if points is not None:

@@ -1,7 +1,7 @@
 """Landmark schemes: what each point is called, and how the points relate."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,14 +16,24 @@ _KEYS = ("name", "points", "mirror", "groups", "edges", "five", "expressions", "
 
 @dataclass(frozen=True, repr=False)
 class Scheme:
-    """Points are referred to by index. Left and right in the shipped names are the subject's."""
+    """The names of a set of landmarks, and how they relate.
+
+    Points are referred to by index. Left and right in the shipped names are the subject's.
+
+    Example:
+        >>> scheme = Scheme.load("five")
+        >>> scheme.points[scheme.mirror[0]]
+        'left_eye'
+    """
 
     name: str
     points: tuple[str, ...]
     mirror: tuple[int, ...] | None = None
     """The point that each becomes in a flipped picture; None if that is not known."""
     groups: Mapping[str, tuple[int, ...]] = field(default_factory=dict, hash=False)
+    """The points of each part of the face, such as "right_eye"."""
     edges: tuple[tuple[int, int], ...] = ()
+    """The pairs of points that a drawing joins."""
     five: tuple[tuple[int, ...], ...] | None = None
     """The points whose means are the `five` scheme's: eyes, nose tip, mouth corners."""
     expressions: tuple[str, ...] = ()
@@ -42,26 +52,46 @@ class Scheme:
 
     @classmethod
     def numbered(cls, count: int) -> Self:
-        """A scheme of which only the number of points is known."""
+        """A scheme of which only the number of points is known.
+
+        Example:
+            >>> Scheme.numbered(3).points
+            ('0', '1', '2')
+        """
         return cls(f"{count}-points", tuple(map(str, range(count))))
 
     @classmethod
     def load(cls, name: StrPath) -> "Scheme":
-        """A shipped scheme by its name, or by its path: JSON, or `.txt` with a name a line."""
+        """Load a scheme.
+
+        Args:
+            name: a shipped scheme's name, or the path of a JSON file or of a `.txt` file with one
+                point's name a line.
+
+        Raises:
+            LabelError: there is no such scheme, or the file is faulty.
+
+        Example:
+            >>> len(Scheme.load("ibug68"))
+            68
+        """
         if name in shipped_names():
             return _shipped(name)
         path = Path(name)
         try:
             text = path.read_text(encoding="utf-8-sig")
-            names = [line.strip() for line in text.splitlines() if line.strip()]
-            scheme = cls.from_dict(
-                names if path.suffix.lower() == ".txt" else json.loads(text), path.stem
-            )
+            if path.suffix.lower() == ".txt":
+                data = [line.strip() for line in text.splitlines() if line.strip()]
+            else:
+                data = json.loads(text)
+            scheme = cls.from_dict(data, path.stem)
             if not len(scheme):
                 raise LabelError("the scheme has no points")
             return scheme
         except UnicodeError:
             raise LabelError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+        except RecursionError:
+            raise LabelError(f"{path}: its lists or objects are nested too deeply") from None
         except FileNotFoundError:
             known = ", ".join(shipped_names())
             raise LabelError(f"no scheme {name}: give a file or one of {known}") from None
@@ -70,12 +100,26 @@ class Scheme:
 
     @classmethod
     def from_dict(cls, data: Any, name: str = "custom") -> Self:
-        """Read the file form, which refers to points by name; a bare list of names will do."""
+        """Make a scheme from its file form, which refers to points by name.
+
+        Args:
+            data: a dictionary with `points` and any of the other fields, or a bare list of names.
+            name: the scheme's, unless `data` gives one.
+
+        Raises:
+            LabelError: a key is unknown, or a point is named twice or not at all.
+
+        Example:
+            >>> Scheme.from_dict({"points": ["l", "r"], "mirror": [["l", "r"]]}).mirror
+            (1, 0)
+        """
         data = {"points": data} if isinstance(data, list) else data
         if not isinstance(data, dict) or not isinstance(data.get("points"), list):
             raise LabelError('a scheme needs a list of names, such as {"points": ["nose", "chin"]}')
         if unknown := sorted(set(data) - set(_KEYS)):
             raise LabelError(f"unknown key {unknown[0]!r} in the scheme; known: {', '.join(_KEYS)}")
+        if any(isinstance(point, list | dict) for point in data["points"]):
+            raise LabelError('in a scheme, each of the "points" is a name, not a list or an object')
         points = tuple(map(str, data["points"]))
         index = {point: i for i, point in enumerate(points)}
         if len(index) < len(points):
@@ -86,18 +130,14 @@ class Scheme:
             return tuple(index[str(point)] for point in names)
 
         try:
-            mirror = list(range(len(points)))
-            for a, b in map(indices, data.get("mirror") or ()):
-                if (mirror[a], mirror[b]) not in ((a, b), (b, a)):
-                    raise LabelError(f"{points[a]!r} or {points[b]!r} is in two mirror pairs")
-                mirror[a], mirror[b] = b, a
+            mirror = _mirror_map(points, map(indices, data.get("mirror") or ()))
             five = tuple(map(indices, data["five"])) if data.get("five") else None
             if five and (len(five) != 5 or not all(five)):
                 raise LabelError('"five" needs five lists of points: eyes, nose, mouth corners')
             return cls(
                 name=str(data.get("name", name)),
                 points=points,
-                mirror=None if data.get("mirror") is None else tuple(mirror),
+                mirror=None if data.get("mirror") is None else mirror,
                 groups={key: indices(names) for key, names in data.get("groups", {}).items()},
                 edges=tuple((a, b) for a, b in map(indices, data.get("edges", ()))),
                 five=five,
@@ -114,6 +154,13 @@ class Scheme:
             ) from None
 
     def to_dict(self) -> dict[str, Any]:
+        """The file form, which `from_dict` reads.
+
+        Example:
+            >>> Scheme("tip", ("nose_tip",)).to_dict()
+            {'name': 'tip', 'points': ['nose_tip']}
+        """
+
         def names(indices: tuple[int, ...]) -> list[str]:
             return [self.points[i] for i in indices]
 
@@ -140,9 +187,19 @@ NO_POINTS = Scheme("none", ())
 
 @cache
 def shipped_names() -> tuple[str, ...]:
+    """The names that `Scheme.load` takes in place of a path."""
     return tuple(sorted(path.stem for path in _FOLDER.glob("*.json")))
 
 
 @cache
 def _shipped(name: str) -> Scheme:
     return Scheme.from_dict(json.loads((_FOLDER / f"{name}.json").read_bytes()), name)
+
+
+def _mirror_map(points: tuple[str, ...], pairs: Iterable[tuple[int, ...]]) -> tuple[int, ...]:
+    mirror = list(range(len(points)))
+    for a, b in pairs:
+        if (mirror[a], mirror[b]) not in ((a, b), (b, a)):
+            raise LabelError(f"{points[a]!r} or {points[b]!r} is in two mirror pairs")
+        mirror[a], mirror[b] = b, a
+    return tuple(mirror)

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from facepin.datasets import LabelledImage, Labels, face_files, jsonl, read
+from facepin.datasets import LabelledImage, Labels, jsonl, read
+from facepin.datasets.formats import FACE_FILES, NATIVE
 from facepin.datasets.naming import stored_scheme
-from facepin.datasets.places import seen_from
-from facepin.datasets.reading import NATIVE
+from facepin.datasets.places import relative_to
 from facepin.datasets.text import as_box
 from facepin.engine.finder import Finder
 from facepin.errors import ImageError, LabelError
@@ -54,7 +54,7 @@ class Session:
             raise LabelError(f"{folder} holds no photos{hint}")
         # An id depends on the labels file, so a page left open cannot save into another folder's.
         salt = os.fsencode(file.resolve())
-        names = (image.path.as_posix() for image in seen_from(file.parent, inside))
+        names = (image.path.as_posix() for image in relative_to(file.parent, inside))
         self.photos = {
             hashlib.sha256(salt + os.fsencode(name)).hexdigest()[:16]: Photo(image.path, name)
             for image, name in zip(inside, names, strict=True)
@@ -199,7 +199,7 @@ def _starting_labels(folder: Path, file: Path, scheme: Scheme | None, finder: Fi
     labels = Labels([], Scheme.numbered(0))
     if file.exists():
         labels = read(file)
-    elif file == folder / NATIVE and next(walk(folder, face_files.FORMATS), None):
+    elif file == folder / NATIVE and next(walk(folder, FACE_FILES.suffixes), None):
         labels = read(folder)
     model = finder.landmarker.scheme if finder.landmarker else Scheme.load("five")
     scheme = scheme or labels.scheme or stored_scheme(file) or model

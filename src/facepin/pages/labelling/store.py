@@ -10,8 +10,8 @@ from threading import RLock
 from filelock import FileLock
 
 from facepin.datasets import LabelledImage, Labels, jsonl, read
-from facepin.datasets.naming import store_scheme, stored_scheme
-from facepin.datasets.places import seen_from
+from facepin.datasets.naming import keep_scheme, stored_scheme
+from facepin.datasets.places import relative_to
 from facepin.errors import LabelError
 from facepin.files import atomic
 from facepin.schemes import Scheme
@@ -84,14 +84,14 @@ class Store:
 
     def _take(self, labels: Labels) -> None:
         images: dict[str, LabelledImage] = {}
-        for image in seen_from(self.path.parent, labels.images):
+        for image in relative_to(self.path.parent, labels.images):
             if images.setdefault(image.path.as_posix(), image) is not image:
                 raise LabelError(f"{self.path} has two lines for {image.path}: keep one of them")
         self._images, self._lines = images, {}
 
     def _keep_scheme(self) -> None:
         if self.scheme != stored_scheme(self.path):
-            store_scheme(self.path, self.scheme)
+            keep_scheme(self.path, self.scheme)
 
     def _line(self, name: str) -> bytes:
         if name not in self._lines:
