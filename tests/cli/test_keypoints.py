@@ -88,5 +88,5 @@ def test_unfit_labels_leave_the_old_output(command, change, message, labels, tmp
     output = tmp_path / ("old.onnx" if command == "train" else "old.html")
     output.write_text("old")
     with pytest.raises(facepin.FacepinError, match=message):
-        run(command, "imm58", unfit, "-o", output)
+        run(command, "imm58", unfit, "-o", output, "--overwrite")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -6,7 +6,7 @@ import pytest
 from facepin import Faces, Scheme
 from facepin.datasets import LabelledFace, LabelledImage, Labels, write
 from facepin.errors import LabelError
-from facepin.evaluation.judging import evaluate
+from facepin.evaluation.scoring import evaluate
 from facepin.media.images import save
 
 SCHEME = Scheme.from_dict(["<b>x</b>", "chin"])
@@ -35,8 +35,30 @@ def test_results_from_another_machine_are_scored_and_reported(tmp_path, portrait
     assert data["landmarks"] == {"$a^$": expected}
     assert data["boxes"] == {"$a^$": {"faces": 2, "found": 1, "false": 0, "ap": 50}}
     page = (tmp_path / "e.html").read_text()
-    assert page.count('<img src="data:') == 5  # two curves, two faces and one picture
+    assert page.count('<img src="data:') == 6  # two curves, two faces, a picture and the points
     assert "<b>" not in page
+    assert "That length is 100 px in the median face here, so 1% is 1.0 px." in page
+    assert all(f"<dt>{term}" in page for term in ("NME", "AUC", "AP"))
+    assert "<td>chin</td><td>1</td><td>1.00</td>" in page
+
+
+def test_a_missing_photo_is_named_and_captions_keep_their_folders(tmp_path, portrait, cli):
+    names = ["ann/1.jpg", "bob/1.jpg", "bob/gone.jpg"]
+    for name in names[:2]:
+        save(tmp_path / name, portrait)
+    images = [LabelledImage(tmp_path / name, [LabelledFace(BOX)]) for name in names]
+    write(Labels(images, Scheme.numbered(0)), tmp_path / "labels.jsonl")
+    result = cli("eval", tmp_path, "-o", tmp_path / "e.html")
+    assert "gone.jpg is labelled, but is not there" in result.stderr
+    assert "pictures 2," in result.stdout
+    assert "false: bob/1.jpg</figcaption>" in (tmp_path / "e.html").read_text()
+
+
+def test_a_false_detection_counts_only_against_its_own_split(tmp_path):
+    labels = labelled(tmp_path, *([LabelledFace(BOX, sets=(name,))] for name in ("train", "val")))
+    found = [Faces.from_boxes([BOX + 500], [0.9]), Faces.from_boxes([BOX], [0.5])]
+    scores = evaluate(labels, found, found[0].scheme).box_scores()
+    assert (scores["train"].ap, scores["val"].ap) == (0, 1)
 
 
 def test_a_model_agrees_with_its_own_output(tmp_path, portrait, cli):

@@ -3,19 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from facepin.cli.apps import study, train
-from facepin.cli.paper_options import Effort, Model, Page, Seed, writing
+from facepin.cli.label_options import Overwrite, SchemeName, load_scheme
+from facepin.cli.paper_options import Effort, Model, Page, Seed, check_output, report_draft, writing
 from facepin.engine import catalogue
 from facepin.engine.loading import load_model
 from facepin.errors import FacepinError, needs_extra
-from facepin.schemes import Scheme
-
-if TYPE_CHECKING:
-    from facepin.classic.keypoint_cnns.data import Split
 
 _NETWORKS = {
     "nose": "the small CNN that finds the nose tip",
@@ -26,9 +23,6 @@ _NETWORKS = {
 
 Labels = Annotated[
     Path, typer.Argument(metavar="LABELS", help="Labelled faces. IMM is split by person.")
-]
-SchemeName = Annotated[
-    str | None, typer.Option("--scheme", help="The labels' scheme: a name or a JSON file.")
 ]
 Test = Annotated[
     Path | None, typer.Option(metavar="LABELS", help="Faces to test on; IMM brings its own.")
@@ -50,13 +44,23 @@ def study_debevec(
     scheme: SchemeName = None,
     effort: Effort = 1.0,
     models: Models = None,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Run Debevec's experiments, and answer his closing question."""
-    from facepin.classic.keypoint_cnns.data import read_split, read_test
+    """Run Debevec's experiments, and answer his closing question.
+
+    \b
+    Example:
+      facepin study debevec imm/ --other 300w-common/ -o debevec.html
+    """
+    from facepin.classic.keypoint_cnns.data import read_for_study, read_split, read_test
 
     others = read_test(other) if other else []
     more = read_split(varied).train if varied else []
-    with _studying(labels, output, test, scheme, models) as (data, folder, draft):
+    with (
+        report_draft(output, labels) as draft,
+        _model_folder(models, "debevec", overwrite) as folder,
+    ):
+        data = read_for_study(labels, test, load_scheme(scheme))
         with needs_extra("train"):
             from facepin.classic.debevec import study as debevec
         debevec.study(data, others, more, folder, effort).write(draft)
@@ -65,7 +69,9 @@ def study_debevec(
 def _add_training(network: str, description: str) -> None:
     known = ("improved", "paper", "large") if network == "debevec" else ("improved", "paper")
 
-    @train.command(network, help=f"Train {description}.")
+    example = f"facepin train {network} imm/ -o {network}.onnx --recipe paper"
+
+    @train.command(network, help=f"Train {description}.\n\n\b\nExample:\n  {example}")
     def train_network(
         labels: Labels,
         output: Model,
@@ -73,11 +79,14 @@ def _add_training(network: str, description: str) -> None:
         scheme: SchemeName = None,
         effort: Effort = 1.0,
         seed: Seed = 0,
+        overwrite: Overwrite = False,
     ) -> None:
+        from facepin.classic.keypoint_cnns.data import read_split
+
         if recipe not in known:
             raise FacepinError(f"the recipe must be one of {', '.join(known)}; got {recipe!r}")
-        with writing(output, ".onnx", labels) as draft:
-            data = _read(labels, scheme)
+        with writing(output, ".onnx", labels, overwrite) as draft:
+            data = read_split(labels, load_scheme(scheme))
             with needs_extra("train"):
                 from facepin.classic.debevec import training as debevec
                 from facepin.classic.keypoint_cnns import recipes as keypoint_recipes
@@ -90,7 +99,10 @@ def _add_training(network: str, description: str) -> None:
 
 
 def _add_study(network: str, description: str) -> None:
-    @study.command(network, help=f"Compare two recipes for {description}.")
+    example = f"facepin study {network} imm/ -o {network}.html"
+    summary = f"Compare two recipes for {description}."
+
+    @study.command(network, help=f"{summary}\n\n\b\nExample:\n  {example}")
     def study_network(
         labels: Labels,
         output: Page = Path(f"{network}.html"),
@@ -98,8 +110,15 @@ def _add_study(network: str, description: str) -> None:
         scheme: SchemeName = None,
         effort: Effort = 1.0,
         models: Models = None,
+        overwrite: Overwrite = False,
     ) -> None:
-        with _studying(labels, output, test, scheme, models) as (data, folder, draft):
+        from facepin.classic.keypoint_cnns.data import read_for_study
+
+        with (
+            report_draft(output, labels) as draft,
+            _model_folder(models, network, overwrite) as folder,
+        ):
+            data = read_for_study(labels, test, load_scheme(scheme))
             if network != "nose" and data.test[0].scheme.points != data.train[0].scheme.points:
                 raise FacepinError(f"{test} has other points than {labels}: use one scheme in both")
             with needs_extra("train"):
@@ -124,42 +143,29 @@ def study_robustness(
     faces: Annotated[int, typer.Option(min=1, max=2000, help="The most faces to use.")] = 100,
     scheme: SchemeName = None,
 ) -> None:
-    """Plot landmarkers' error against noise, size, rotation, blur, darkness and more."""
+    """Plot landmarkers' error against noise, size, rotation, blur, darkness and more.
+
+    \b
+    Example:
+      facepin study robustness imm/ --landmarker fast --landmarker mine.onnx
+    """
     from facepin.classic.keypoint_cnns.data import read_examples, split
 
     with needs_extra("report"):
         from facepin.classic.keypoint_cnns import robustness
-    with writing(output, ".html", labels) as draft:
+    with report_draft(output, labels) as draft:
         names = landmarker or catalogue.shipped_names("landmarker")
         landmarkers = {name: load_model("landmarker", name, None, "cpu") for name in names}
-        examples = read_examples(labels, Scheme.load(scheme) if scheme else None)
+        examples = read_examples(labels, load_scheme(scheme))
         robustness.study(landmarkers, split(examples).test or examples, faces).write(draft)
 
 
-def _read(labels: Path, scheme: str | None) -> "Split":
-    from facepin.classic.keypoint_cnns.data import read_split
-
-    return read_split(labels, Scheme.load(scheme) if scheme else None)
-
-
 @contextmanager
-def _studying(
-    labels: Path, output: Path, test: Path | None, scheme: str | None, models: Path | None
-) -> Iterator[tuple["Split", Path, Path]]:
-    """Yields the faces, a folder for the models, and where to write the report."""
+def _model_folder(folder: Path | None, network: str, overwrite: bool) -> Iterator[Path]:
+    """Where a study's models go: `folder`, or else a temporary one."""
     from tempfile import TemporaryDirectory
 
-    with writing(output, ".html", labels) as draft, TemporaryDirectory() as scratch:
-        yield _with_test(_read(labels, scheme), test, scheme), models or Path(scratch), draft
-
-
-def _with_test(data: "Split", test: Path | None, scheme: str | None) -> "Split":
-    from facepin.classic.keypoint_cnns.data import read_test
-
-    if test:
-        data = data._replace(test=read_test(test, Scheme.load(scheme) if scheme else None))
-    if not data.test:
-        raise FacepinError("these labels hold no test faces, as IMM's do: add --test LABELS")
-    for face in data.test:
-        _ = face.picture  # a faulty photo should stop the run before the training, not after
-    return data
+    for model in folder.glob(f"{network}-*.onnx") if folder else ():
+        check_output(model, ".onnx", model.parent, overwrite)
+    with TemporaryDirectory() as scratch:
+        yield folder or Path(scratch)

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from facepin.cli.apps import study, train
-from facepin.cli.paper_options import Effort, Model, Page, Seed, writing
+from facepin.cli.label_options import Overwrite
+from facepin.cli.paper_options import Effort, Model, Page, Seed, report_draft, writing
 from facepin.errors import needs_extra
 
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="The folder of data sets.")]
@@ -19,14 +20,19 @@ def train_rowley(
     copies: Annotated[int, typer.Option(min=2, max=3, help="Of the 26 hidden units.")] = 3,
     effort: Effort = 1.0,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train Rowley's detector, and its fast variant as NAME-fast.onnx beside it.
 
     DATA holds mtfl, 300w-train, wider-train and scenery.
+
+    \b
+    Example:
+      facepin train rowley data/ -o rowley.onnx
     """
     with (
-        writing(output, ".onnx", data) as full,
-        writing(output.with_stem(f"{output.stem}-fast"), ".onnx", data) as fast,
+        writing(output, ".onnx", data, overwrite) as full,
+        writing(output.with_stem(f"{output.stem}-fast"), ".onnx", data, overwrite) as fast,
     ):
         with needs_extra("classic,train"):
             from facepin.classic.rowley.training import recipe
@@ -43,8 +49,12 @@ def study_rowley(
     """Run Rowley, Baluja and Kanade's experiments.
 
     DATA holds cmu-mit, cmu-rotated and pointing04.
+
+    \b
+    Example:
+      facepin study rowley data/ -o rowley.html
     """
-    with writing(output, ".html", data) as draft:
+    with report_draft(output, data) as draft:
         with needs_extra("classic,report"):
             from facepin.classic.rowley import study as rowley
             from facepin.classic.rowley import study_systems as rowley_systems

@@ -1,6 +1,5 @@
 """`facepin train landmarks` and `facepin train detector`."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,58 +8,82 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from facepin.cli.apps import train
-from facepin.cli.paper_options import Model
-from facepin.errors import LabelError, needs_extra
-from facepin.files import atomic, refuse_overwrite, require_suffix
-from facepin.schemes import Scheme
+from facepin.cli.label_options import (
+    Labels,
+    Overwrite,
+    Pictures,
+    SchemeName,
+    Unconfirmed,
+    load_scheme,
+)
+from facepin.cli.paper_options import Model, check_output
+from facepin.errors import needs_extra
+from facepin.files import atomic, refuse_overwrite
 
 if TYPE_CHECKING:
-    from facepin.datasets import Labels
+    from facepin import datasets
     from facepin.training.tuning.common import Outcome
 
-Source = Annotated[
-    Path, typer.Argument(metavar="LABELS", help="A labels file, or the folder that was labelled.")
-]
 Minutes = Annotated[
     float | None,
     typer.Option(min=0.01, help="Train for this long. By default it suits the labels, up to 3.3."),
-]
-Unconfirmed = Annotated[
-    bool, typer.Option("--unconfirmed", help="Also train on model-labelled faces.")
 ]
 Curves = Annotated[Path | None, typer.Option(metavar="PNG", help="Write the loss curves here.")]
 
 
 @train.command()
 def landmarks(
-    labels: Source,
+    labels: Labels,
     output: Model,
-    scheme: Annotated[str | None, typer.Option(help="A scheme's name or file.")] = None,
+    scheme: SchemeName = None,
+    pictures: Pictures = None,
     minutes: Minutes = None,
     unconfirmed: Unconfirmed = False,
     curves: Curves = None,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Train a landmarker for your own points. After Ctrl-C, the same command goes on."""
-    with _training(labels, output, curves, unconfirmed, scheme) as usable:
+    """Train a landmarker for your own points. After Ctrl-C, the same command goes on.
+
+    \b
+    Examples:
+      facepin train landmarks photos/ -o clinic.onnx
+      facepin train landmarks faces.xml --scheme clinic.json -o clinic.onnx --overwrite
+    """
+    from facepin.datasets import read_for_training
+
+    usable = read_for_training(labels, load_scheme(scheme), pictures, unconfirmed=unconfirmed)
+    _check_outputs(output, curves, labels, usable, overwrite)
+    with _training():
         from facepin.training.tuning.landmarker import train_landmarker
 
         outcome, lost = train_landmarker(usable, output, minutes)
     for path in lost:
-        print(f"{path}: left out a label, as no face was found near its points", file=sys.stderr)
+        typer.echo(f"{path}: left out a label, as no face was found near its points", err=True)
     _report(outcome, "faces", "mean error, in % of the face's size", curves)
     print(f"Use it with: facepin find PHOTO --landmarker {output}")
 
 
 @train.command()
 def detector(
-    labels: Source,
+    labels: Labels,
     output: Model,
+    pictures: Pictures = None,
     minutes: Minutes = None,
     unconfirmed: Unconfirmed = False,
     curves: Curves = None,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Tune the detector to your photos. After Ctrl-C, the same command goes on."""
-    with _training(labels, output, curves, unconfirmed) as usable:
+    """Tune the detector to your photos. After Ctrl-C, the same command goes on.
+
+    \b
+    Example:
+      facepin train detector boxes.jsonl -o finder.onnx --minutes 5
+    """
+    from facepin.datasets import read_for_training
+
+    usable = read_for_training(labels, pictures=pictures, unconfirmed=unconfirmed)
+    _check_outputs(output, curves, labels, usable, overwrite)
+    with _training():
         from facepin.training.tuning.detector import train_detector
 
         outcome = train_detector(usable, output, minutes)
@@ -68,31 +91,22 @@ def detector(
     print(f"Use it with: facepin find PHOTO --detector {output}")
 
 
-@contextmanager
-def _training(
-    path: Path, output: Path, curves: Path | None, unconfirmed: bool, scheme: str | None = None
-) -> Iterator["Labels"]:
-    from facepin import datasets
+def _check_outputs(
+    model: Path, curves: Path | None, path: Path, labels: "datasets.Labels", overwrite: bool
+) -> None:
+    check_output(model, ".onnx", path, overwrite)
+    if curves:
+        refuse_overwrite(curves, (image.path for image in labels.images))
+        check_output(curves, ".png", path, overwrite)
 
-    labels = datasets.read(path, Scheme.load(scheme) if scheme else None)
-    for target, suffix in ((output, ".onnx"), (curves, ".png")):
-        if target:
-            refuse_overwrite(target, [path, *(image.path for image in labels.images)])
-            require_suffix(target, suffix)
-    usable = labels if unconfirmed else labels.confirmed()
-    skipped = sum(face.model_labelled for face in labels.faces()) * (not unconfirmed)
-    if skipped and all(face.ignored for face in usable.faces()):
-        raise LabelError(
-            f"all {skipped} faces in {path} are model-labelled: confirm some with `facepin label`, "
-            "or pass --unconfirmed"
-        )
-    if skipped:
-        print(f"Skipping {skipped} model-labelled faces that are unconfirmed.", file=sys.stderr)
+
+@contextmanager
+def _training() -> Iterator[None]:
     try:
         with needs_extra("train"):
-            yield usable
+            yield
     except KeyboardInterrupt:
-        print("Stopped. Run the same command to go on.", file=sys.stderr)
+        typer.echo("Stopped. Run the same command to go on.", err=True)
         raise
 
 

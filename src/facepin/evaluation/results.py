@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from facepin.datasets import LabelledImage, Labels
+from facepin.datasets import LabelledFace, LabelledImage, Labels
 from facepin.errors import LabelError
 from facepin.faces import Faces
 from facepin.schemes import Scheme
@@ -17,14 +17,13 @@ def from_results(labels: Labels, results: Labels) -> Iterator[Faces]:
     """
     labelled, found = _by_ending(labels), _by_ending(results)
     pairs = {
-        id(images[0]): found[ending][0]
+        id(images[0]): found[ending][0].faces
         for ending, images in labelled.items()
         if len(images) == len(found.get(ending, ())) == 1
     }
     if not pairs:
         raise LabelError("the results name none of the labelled pictures, or each more than once")
-    unfound = LabelledImage(labels.images[0].path)
-    return (_faces(pairs.get(id(image), unfound), results.scheme) for image in labels.images)
+    return (_as_faces(pairs.get(id(image), []), results.scheme) for image in labels.images)
 
 
 def _by_ending(labels: Labels) -> dict[tuple[str, ...], list[LabelledImage]]:
@@ -36,8 +35,8 @@ def _by_ending(labels: Labels) -> dict[tuple[str, ...], list[LabelledImage]]:
     return endings
 
 
-def _faces(image: LabelledImage, scheme: Scheme) -> Faces:
-    faces = [face for face in image.faces if face.bounds is not None]
+def _as_faces(results: list[LabelledFace], scheme: Scheme) -> Faces:
+    faces = [face for face in results if face.bounds is not None]
     points = np.full((len(faces), len(scheme), 2), np.nan, np.float32)
     for row, face in zip(points, faces, strict=True):
         if face.landmarks is not None:

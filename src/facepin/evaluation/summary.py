@@ -3,8 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
-from facepin.evaluation.judging import NORMS, Evaluation
+from facepin.evaluation.boxes import LEAST_OVERLAP
 from facepin.evaluation.landmarks import FAILURE
+from facepin.evaluation.scoring import NORMS, Evaluation
+
+_SETTINGS = ("labels", "pictures", "found", "detector", "landmarker", "min_face", "threshold")
+_POINTS_ON_SCREEN = 20
 
 
 class Table(NamedTuple):
@@ -20,6 +24,7 @@ class Table(NamedTuple):
 
 
 def figures(evaluation: Evaluation) -> dict[str, Any]:
+    """By subset, under "landmarks" and "boxes". One that does not exist is None."""
     points = {
         name: {
             "faces": len(score.errors),
@@ -46,31 +51,44 @@ def figures(evaluation: Evaluation) -> dict[str, Any]:
     return about | {"landmarks": points, "boxes": boxes, "notes": evaluation.notes}
 
 
-def tables(data: dict[str, Any], most_points: int | None = None) -> list[Table]:
-    """From `figures`. Points are listed worst first."""
-    result = []
-    if points := data["landmarks"]:
-        title = f"Landmark error, in % of {NORMS[data['norm']]}"
-        header = ["subset", "faces", "missed", "NME", f"over {FAILURE:.0%}", "AUC"]
-        result.append(
-            Table(title, header, _rows(points, "faces", "missed", "nme", "failed", "auc"))
-        )
-        errors = {
-            name: {subset: scores["points"][name] for subset, scores in points.items()}
-            for name in next(iter(points.values()))["points"]
-        }
-        worst = sorted(errors, key=lambda name: -max(e or 0 for e in errors[name].values()))
-        shown = {name: errors[name] for name in worst[:most_points]}
-        title = (
-            "Error of each point" if len(shown) == len(worst) else f"The {len(shown)} worst points"
-        )
-        result.append(Table(title, ["point", *points], _rows(shown, *points)))
-    if data["boxes"]:
-        rows = _rows(data["boxes"], "faces", "found", "false", "ap")
-        result.append(
-            Table("Boxes, at an overlap of 0.5", ["subset", "faces", "found", "false", "AP"], rows)
-        )
-    return result
+def as_text(figures: dict[str, Any]) -> str:
+    """A run's settings, tables and notes, for a terminal."""
+    tables = []
+    if figures["landmarks"]:
+        tables += [landmark_table(figures), point_table(figures, _POINTS_ON_SCREEN)]
+    if figures["boxes"]:
+        tables.append(box_table(figures))
+    return "\n\n".join([settings_line(figures), *map(str, tables), *figures["notes"]])
+
+
+def settings_line(figures: dict[str, Any]) -> str:
+    return ", ".join(f"{key} {figures[key]}" for key in _SETTINGS if key in figures)
+
+
+def landmark_table(figures: dict[str, Any]) -> Table:
+    title = f"Landmark error, in % of {NORMS[figures['norm']]}"
+    header = ["subset", "faces", "missed", "NME", f"over {FAILURE:.0%}", "AUC"]
+    rows = _rows(figures["landmarks"], "faces", "missed", "nme", "failed", "auc")
+    return Table(title, header, rows)
+
+
+def point_table(figures: dict[str, Any], most: int | None = None) -> Table:
+    """Each point's error in each subset, the worst first."""
+    subsets = figures["landmarks"]
+    errors = {
+        name: {subset: scores["points"][name] for subset, scores in subsets.items()}
+        for name in next(iter(subsets.values()))["points"]
+    }
+    worst_first = sorted(errors, key=lambda name: -max(e or 0 for e in errors[name].values()))
+    shown = {name: errors[name] for name in worst_first[:most]}
+    title = "Error of each point" if len(shown) == len(errors) else f"The {most} worst points"
+    return Table(title, ["point", *subsets], _rows(shown, *subsets))
+
+
+def box_table(figures: dict[str, Any]) -> Table:
+    header = ["subset", "faces", "found", "false", "AP"]
+    rows = _rows(figures["boxes"], "faces", "found", "false", "ap")
+    return Table(f"Boxes, at an overlap of {LEAST_OVERLAP}", header, rows)
 
 
 def _rows(entries: dict[str, dict[str, Any]], *keys: str) -> list[list[str]]:
@@ -78,7 +96,9 @@ def _rows(entries: dict[str, dict[str, Any]], *keys: str) -> list[list[str]]:
 
 
 def _cell(value: float | None) -> str:
-    return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
+    if value is None:
+        return "-"
+    return f"{value:,}" if isinstance(value, int) else f"{value:.2f}"
 
 
 def _percent(fraction: float) -> float | None:

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -20,11 +20,22 @@ th, td { border-bottom: 1px solid #ccc; padding: .2rem .7rem; text-align: right 
 th:first-child, td:first-child { text-align: left }
 figure { display: inline-block; margin: .3rem; vertical-align: top }
 figcaption { color: #555; font-size: 13px; width: 0; min-width: 100%; overflow-wrap: anywhere }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem; font-size: 14px }
+dt { font-weight: 600 }
+dd { margin: 0 }
 img { max-width: 100% }
 """
 
 
 class Report:
+    """A page that is built from top to bottom.
+
+    Example:
+        >>> report = Report("Errors")
+        >>> report.table(["model", "NME"], [["fast", 3.1]])
+        >>> report.write("errors.html")
+    """
+
     def __init__(self, title: str) -> None:
         self._parts = [
             '<!doctype html><html lang="en"><meta charset="utf-8">',
@@ -43,6 +54,11 @@ class Report:
 
         body = "".join(line(row, "td") for row in rows)
         self._parts.append(f"<table>{line(header, 'th')}{body}</table>")
+
+    def terms(self, meanings: Mapping[str, str]) -> None:
+        """A list that explains each of these words."""
+        items = (f"<dt>{escape(term)}<dd>{escape(text)}" for term, text in meanings.items())
+        self._parts.append(f"<dl>{''.join(items)}</dl>")
 
     def picture(self, pixels: Pixels, caption: str = "") -> None:
         """Pictures that follow each other flow side by side."""

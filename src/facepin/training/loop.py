@@ -12,7 +12,7 @@ import torch
 from rich.console import Console
 from rich.progress import Progress
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from facepin.errors import FacepinError
@@ -138,7 +138,7 @@ def save_weights(
         for name, value in net.state_dict().items()
     }
     with atomic(path) as draft:
-        save_file(tensors, draft, metadata)
+        draft.write_bytes(save(tensors, metadata))  # `save_file` hides a full disk's OSError
 
 
 def _resume(checkpoint: Path, nets: nn.Module) -> History:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facepin import datasets
+from facepin.datasets.selection import with_pictures
 from facepin.errors import LabelError
 from facepin.geometry import Floats, Similarity, bounding_boxes, to_complex
 from facepin.media.images import load
@@ -30,6 +31,8 @@ class Example:
     path: Path
     points: Floats
     scheme: Scheme
+    split: str | None = None
+    """As `LabelledImage.split`."""
 
     @cached_property
     def features(self) -> Floats:
@@ -90,9 +93,9 @@ class Split(NamedTuple):
 
 
 def read_examples(path: Path, scheme: Scheme | None = None) -> list[Example]:
-    labels = datasets.read(path, scheme).confirmed()
+    labels = with_pictures(datasets.read(path, scheme).confirmed())
     examples = [
-        Example(image.path, face.landmarks, labels.scheme)
+        Example(image.path, face.landmarks, labels.scheme, image.split)
         for image in labels.images
         for face in image.faces
         if face.landmarks is not None and not face.ignored
@@ -104,13 +107,14 @@ def read_examples(path: Path, scheme: Scheme | None = None) -> list[Example]:
 
 
 def split(examples: Sequence[Example]) -> Split:
-    """IMM is split by person. Of other labels every tenth photo validates, and none tests."""
-    paths = list(dict.fromkeys(example.path for example in examples))
+    """IMM is split by person, others as they say. Without `val`, every tenth photo validates."""
+    stated = {example.path: example.split or "train" for example in examples}
+    paths = list(stated)
     people = [int(match[1]) for path in paths if (match := _IMM_NAME.fullmatch(path.stem))]
     if len(people) == len(paths):
         numbers = np.digitize(people, [_IMM_VALIDATION_FROM, _IMM_TEST_FROM])
     else:
-        numbers = np.zeros(len(paths), int)
+        numbers = np.array([("train", "val", "test").index(name) for name in stated.values()])
     if 1 not in numbers:
         numbers[np.flatnonzero(numbers == 0)[::10]] = 1
     part_of = dict(zip(paths, numbers, strict=True))
@@ -135,6 +139,18 @@ def read_test(path: Path, scheme: Scheme | None = None) -> list[Example]:
     examples = read_examples(path, scheme)
     _require_features(examples[0].scheme)
     return split(examples).test or examples
+
+
+def read_for_study(path: Path, test: Path | None = None, scheme: Scheme | None = None) -> Split:
+    """Labels to train on, with the faces of `test` in place of their own test faces."""
+    data = read_split(path, scheme)
+    if test:
+        data = data._replace(test=read_test(test, scheme))
+    if not data.test:
+        raise LabelError("these labels hold no test faces, as IMM's do: add --test LABELS")
+    for face in data.test:
+        _ = face.picture  # a faulty photo should stop the run before the training, not after
+    return data
 
 
 def _require_features(scheme: Scheme) -> None:

@@ -1,6 +1,7 @@
 """Scoring found faces against a set of labels."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -8,15 +9,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from facepin.datasets import LabelledFace, LabelledImage, Labels
+from facepin.datasets.labels import SPLITS
 from facepin.datasets.naming import is_numbered
 from facepin.errors import LabelError
 from facepin.evaluation import boxes, landmarks
 from facepin.evaluation.boxes import BoxScore
 from facepin.evaluation.landmarks import Doubles, LandmarkScore
+from facepin.evaluation.pairing import Pairing, group_means, pair_schemes
 from facepin.faces import Faces
 from facepin.geometry import Floats, bounding_boxes
 from facepin.schemes import Scheme
-from facepin.schemes.features import FEATURES, feature_groups
 
 Norm = Literal["eyes", "size", "box"]
 NORMS = {
@@ -26,16 +28,21 @@ NORMS = {
 }
 EVERY_FACE = "all"  # the subset of faces that name none
 _FEW_POINTS = 5  # fewer may well lie in a line, and span no area
+_SPARSE_POINTS = 20  # fewer span only a part of the face
 _ROUNDING = 1.5  # pixels by which a box made from points may differ from their extent
 
 
 class FaceResult(NamedTuple):
+    """One labelled face, and how far the model's points lie from it."""
+
     image: Path
     label: LabelledFace
     found: Floats | None
     """(K, 2): the nearest face's points."""
     errors: Doubles
-    """(K,)."""
+    """(K,), as fractions of `length`."""
+    length: float = math.nan
+    """In pixels."""
 
     @property
     def error(self) -> float:
@@ -43,20 +50,41 @@ class FaceResult(NamedTuple):
 
 
 class PictureResult(NamedTuple):
+    """One picture's labelled boxes, and the detections that were matched to them."""
+
     image: Path
     labels: list[LabelledFace]
     found: Floats
     """(N, 4), best first."""
     matches: boxes.Matches
+    split: str | None
+
+    @property
+    def missed_boxes(self) -> Floats:
+        hit = set(self.matches.targets.tolist())
+        missed = [f.box for i, f in enumerate(self.labels) if i not in hit and not f.ignored]
+        return np.array(missed, np.float32)
+
+    @property
+    def false_boxes(self) -> Floats:
+        return self.found[self.matches.targets < 0]
 
 
 @dataclass
 class Evaluation:
+    """The result of `evaluate`. `scheme` names the points that were scored."""
+
     scheme: Scheme
     norm: Norm
     faces: list[FaceResult] = field(default_factory=list)
     pictures: list[PictureResult] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def median_length(self) -> float:
+        """Of the lengths that errors are divided by, in pixels; NaN if no face was found."""
+        lengths = [face.length for face in self.faces if face.found is not None]
+        return float(np.median(lengths)) if lengths else math.nan
 
     def landmark_scores(self) -> dict[str, LandmarkScore]:
         """By subset."""
@@ -69,11 +97,13 @@ class Evaluation:
         }
 
     def box_scores(self) -> dict[str, BoxScore]:
-        """By subset."""
+        """By subset. A false detection counts against every subset, but only against its split."""
         names = sorted({n for p in self.pictures for face in p.labels for n in subsets(face)})
         return {
             name: boxes.score_boxes(
-                (p.matches, [name in subsets(face) for face in p.labels]) for p in self.pictures
+                (p.matches, [name in subsets(face) for face in p.labels])
+                for p in self.pictures
+                if name not in SPLITS or p.split == SPLITS[name]
             )
             for name in names
         }
@@ -92,7 +122,7 @@ def evaluate(
     """
     counted = [face for face in labels.faces() if not face.ignored]
     with_points = [face for face in counted if face.has_points]
-    pairing = _pairing(labels.scheme, scheme) if with_points else None
+    pairing = pair_schemes(labels.scheme, scheme) if with_points else None
     with_boxes = any(map(_has_own_box, counted))
     names = scheme if is_numbered(labels.scheme) and pairing else labels.scheme
     result = Evaluation(
@@ -124,37 +154,8 @@ def evaluate(
     return result
 
 
-class _Pairing(NamedTuple):
-    """The points that are scored: each is a mean of labelled points, and one of found points."""
-
-    scheme: Scheme
-    labelled: Sequence[Sequence[int]]
-    found: Sequence[Sequence[int]]
-
-
-def _pairing(wanted: Scheme, given: Scheme) -> _Pairing | None:
-    each = [(i,) for i in range(len(wanted))]
-    if not is_numbered(wanted) and set(wanted.points) <= set(given.points):
-        return _Pairing(wanted, each, [(given.points.index(name),) for name in wanted.points])
-    if wanted == Scheme.load("five") and given.five:
-        return _Pairing(wanted, each, given.five)
-    if len(wanted) == len(given) and (is_numbered(wanted) or is_numbered(given)):
-        return _Pairing(given if is_numbered(wanted) else wanted, each, each)
-    features = dict(zip(FEATURES.points, feature_groups(wanted), strict=True))
-    if given and all(map(features.get, given.points)):
-        labelled = [features[name] for name in given.points]
-        return _Pairing(given, labelled, [(i,) for i in range(len(given))])
-    return None
-
-
-def _means(points: Floats, groups: Sequence[Sequence[int]]) -> Floats:
-    """(..., K, 2) to (..., len(groups), 2)."""
-    if all(len(group) == 1 for group in groups):
-        return points[..., [group[0] for group in groups], :]
-    return np.stack([points[..., list(group), :].mean(axis=-2) for group in groups], axis=-2)
-
-
 def _has_own_box(face: LabelledFace) -> bool:
+    """Some sets give the points' extent as the box, which no detector aims for."""
     if face.box is None or face.landmarks is None or not face.has_points:
         return face.box is not None
     return bool(abs(face.box - bounding_boxes(face.landmarks)).max() > _ROUNDING)
@@ -163,7 +164,7 @@ def _has_own_box(face: LabelledFace) -> bool:
 def _usual_norm(scheme: Scheme, faces: list[LabelledFace]) -> Norm:
     if scheme.points == Scheme.load("ibug68").points:
         return "eyes"
-    sparse = len(scheme) < 20 and all(map(_has_own_box, faces))
+    sparse = len(scheme) < _SPARSE_POINTS and all(map(_has_own_box, faces))
     return "box" if sparse or len(scheme) < _FEW_POINTS else "size"
 
 
@@ -176,20 +177,20 @@ def _picture_result(image: LabelledImage, faces: Faces) -> PictureResult:
     ]
     matches = boxes.match(faces.boxes, faces.scores, np.array([face.box for face in labels]))
     best_first = faces.boxes[np.argsort(-faces.scores, kind="stable")]
-    return PictureResult(image.path, labels, best_first, matches)
+    return PictureResult(image.path, labels, best_first, matches, image.split)
 
 
 def _face_results(
-    image: LabelledImage, faces: Faces, pairing: _Pairing, scheme: Scheme, norm: Norm
+    image: LabelledImage, faces: Faces, pairing: Pairing, scheme: Scheme, norm: Norm
 ) -> Iterable[FaceResult]:
     """Lengths come from the whole label, in its `scheme`, even if few of its points are scored."""
     found = np.empty((0, len(pairing.scheme), 2), np.float32)
     if len(faces):
-        found = _means(faces.landmarks, pairing.found)
+        found = group_means(faces.landmarks, pairing.found)
     for label in image.faces:
         if label.landmarks is None or label.ignored:
             continue
-        truth = _means(label.landmarks, pairing.labelled)
+        truth = group_means(label.landmarks, pairing.labelled)
         scored = LabelledFace(label.bounds, truth, label.sets)
         if not scored.has_points:
             continue
@@ -199,12 +200,12 @@ def _face_results(
             yield FaceResult(image.path, scored, None, errors)
             continue
         if norm == "eyes":
-            scale = landmarks.eye_distances(label.landmarks, scheme)
+            length = landmarks.eye_distances(label.landmarks, scheme)
         elif norm == "size":
-            scale = landmarks.face_sizes(label.landmarks)
+            length = landmarks.face_sizes(label.landmarks)
         else:
             box = np.asarray(label.box if _has_own_box(label) else faces.boxes[index])
-            scale = landmarks.face_sizes(box.reshape(2, 2))
-        if scale > 0:
-            errors = landmarks.point_errors(np.nan_to_num(found[index], nan=np.inf), truth, scale)
-            yield FaceResult(image.path, scored, found[index], errors)
+            length = landmarks.face_sizes(box.reshape(2, 2))
+        if length > 0:
+            errors = landmarks.point_errors(np.nan_to_num(found[index], nan=np.inf), truth, length)
+            yield FaceResult(image.path, scored, found[index], errors, float(length))
