@@ -105,7 +105,7 @@ def test_written_cvat_has_what_its_importer_needs(folder, put):
 def test_labelme_points_join_their_group_or_else_their_box(folder, put, caplog):
     shapes = [
         ("face", "rectangle", [[60, 90], [10, 10]]),
-        ("face", "rectangle", [[110, 10], [160, 90]]),
+        ("Face ", "rectangle", [[110, 10], [160, 90]]),
         ("chin", "point", [[130, 95]]),
         ("nose", "point", [[30, 50]]),
         ("nose", "point", [[35, 55]], 7),
@@ -131,10 +131,11 @@ def test_labelme_points_join_their_group_or_else_their_box(folder, put, caplog):
             + [("nose", "point", [[9, 9]])],
             "more than one face",
         ),
+        ([("face", "rectangle", [[None, 0], [9, 9]])], "expected"),
         ([(name, "rectangle", [[0, 0], [9, 9]]) for name in ("cat", "dog")], "several box labels"),
     ],
 )
-def test_shapes_that_could_be_read_two_ways_are_refused(put, shapes, cause):
+def test_faulty_or_ambiguous_shapes_are_refused(put, shapes, cause):
     with pytest.raises(LabelError, match=rf"a\.json: .*{cause}"):
         read(put("a.json", labelme(*shapes)))
 

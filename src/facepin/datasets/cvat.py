@@ -82,7 +82,7 @@ def _points(element: Element) -> list[Point]:
     pairs = [pair.split(",") for pair in element.attrib["points"].split(";")]
     if any(len(pair) != 2 for pair in pairs):
         raise ValueError(f"expected points as x,y;x,y, got {element.attrib['points']!r:.80}")
-    return [as_point(numbers(pair)) for pair in pairs]
+    return list(map(as_point, pairs))
 
 
 def _skeleton_points(root: Element) -> list[str]:

@@ -14,6 +14,7 @@ from facepin.datasets.spreadsheet import number_reader
 from facepin.datasets.text import as_point, faults_at, log
 
 _HEADINGS = ("scorer", "individuals", "bodyparts", "coords")
+_COORDS = ("x", "y", "likelihood")
 _NOBODY = "single"  # the "individual" that holds the points of the scene
 
 
@@ -69,13 +70,14 @@ def _columns(rows: list[list[str]]) -> _Columns:
     points: dict[str, dict[str, dict[str, int]]] = {}
     cells = zip(individuals, headings["bodyparts"], coords, strict=False)
     for column, (individual, name, coord) in enumerate(cells):
-        if column and coord:
+        if coord in _COORDS:
             points.setdefault(individual, {}).setdefault(name, {})[coord] = column
     if len(points) > 1 and (scene := points.pop(_NOBODY, None)):
         log.warning(f"Passed over the points that belong to no individual: {', '.join(scene)}.")
-    if not points:
-        raise ValueError('the row "coords" has no x and y')
-    first = next(column for column, coord in enumerate(coords) if column and coord)
+    coords_of_points = [set(point) for own in points.values() for point in own.values()]
+    if not (coords_of_points and all(found >= {"x", "y"} for found in coords_of_points)):
+        raise ValueError('the row "coords" needs an x and a y under each body part')
+    first = next(column for column, coord in enumerate(coords) if coord in _COORDS)
     return _Columns(first, len(coords), points)
 
 

@@ -73,7 +73,7 @@ def _face(box: Element, path: Path) -> NamedPoints:
                 name = part.attrib["name"].strip()
                 if name in points:
                     raise ValueError(f"the part {name!r} is in this box twice")
-                points[name] = as_point(numbers([part.attrib["x"], part.attrib["y"]]))
+                points[name] = as_point([part.attrib["x"], part.attrib["y"]])
     return face, points
 
 

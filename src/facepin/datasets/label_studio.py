@@ -9,12 +9,13 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from facepin.datasets.labels import LabelledImage, Labels
 from facepin.datasets.places import Source
 from facepin.datasets.shapes import Drawing, Shape, to_labels, turned_box
-from facepin.datasets.text import as_point, faults_at, read_text
+from facepin.datasets.text import as_point, faults_at, numbers, read_text
 from facepin.media.images import SUFFIXES
 
 Record = dict[str, Any]
 
 _UPLOAD_PREFIX = re.compile(r"\A[\da-f]{8}-")  # put before the name of each uploaded file
+_SIZE_KEYS = ("original_width", "original_height")
 _LABEL_KEYS = ("keypointlabels", "rectanglelabels", "polygonlabels", "ellipselabels", "labels")
 
 
@@ -49,7 +50,7 @@ def _drawing(task: Record, source: Source) -> Drawing:
         if "original_width" in result:
             region = regions.setdefault(result.get("id") or index, result)
             region["value"] |= result["value"]
-            width, height = int(result["original_width"]), int(result["original_height"])
+            width, height = map(int, numbers(result[key] for key in _SIZE_KEYS))
             image.extra |= {"width": width, "height": height}
     groups = _groups(regions, annotation.results)
     shapes = [
@@ -121,11 +122,14 @@ def _shape(region: Record, group: Any, by_model: bool) -> Shape:
         shape.score = float(region["score"])
     if "x" not in value or "radiusX" in value:  # a polygon, a mask or an ellipse
         return shape
-    scale_x, scale_y = region["original_width"] / 100, region["original_height"] / 100
-    x, y = as_point([value["x"] * scale_x, value["y"] * scale_y])
+    scale_x, scale_y = (side / 100 for side in numbers(region[key] for key in _SIZE_KEYS))
+    percent_x, percent_y = numbers([value["x"], value["y"]])
+    x, y = as_point([percent_x * scale_x, percent_y * scale_y])
     if "height" in value:  # a keypoint has a "width" too: that of its dot
-        box = [x, y, x + value["width"] * scale_x, y + value["height"] * scale_y]
-        shape.box = turned_box(box, value.get("rotation") or 0, pivot=(x, y))
+        width, height, degrees = numbers(
+            [value["width"], value["height"], value.get("rotation", 0)]
+        )
+        shape.box = turned_box([x, y, x + width * scale_x, y + height * scale_y], degrees, (x, y))
     else:
         shape.points = {label: (x, y)}
     return shape

@@ -8,6 +8,7 @@ from typing import Any
 
 from facepin.datasets import formats, unfinished
 from facepin.datasets.labels import LabelledFace, LabelledImage, Labels
+from facepin.datasets.naming import name_key
 from facepin.datasets.places import Source, picture_path
 from facepin.datasets.shapes import Drawing, Shape, to_labels
 from facepin.datasets.text import (
@@ -20,7 +21,6 @@ from facepin.datasets.text import (
     rounded,
     warn_of_each,
 )
-from facepin.geometry import bounding_boxes
 from facepin.media.folders import walk
 
 _VERSION = "5.0.1"  # of labelme, whose files have looked the same since
@@ -57,14 +57,15 @@ def _drawing(file: Path, source: Source) -> Drawing:
 
 
 def _shape(record: dict[str, Any]) -> Shape:
-    flags, kind = record.get("flags") or {}, record.get("shape_type")
+    flags, kind = record.get("flags") or {}, name_key(str(record.get("shape_type")))
     shape = Shape(str(record["label"]).strip(), record.get("group_id"))
     shape.ignored = bool(flags.get("ignore"))
     shape.model_labelled = bool(flags.get("model_labelled"))
     if shape.model_labelled and "score" in record:
         shape.score = float(record["score"])
-    if kind in ("rectangle", "oriented_rectangle"):  # from any corner to the opposite, or all four
-        shape.box = as_box(bounding_boxes(as_points(record["points"])).tolist())
+    if kind in ("rectangle", "orientedrectangle"):  # from any corner to the opposite, or all four
+        corners = as_points(record["points"])
+        shape.box = as_box([*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist()])
     elif kind == "point":
         (point,) = record["points"]
         shape.points = {shape.label: as_point(point)}

@@ -63,7 +63,9 @@ def to_labels(drawings: list[Drawing], source: Source, order: Sequence[str] = ()
     """The drawings' images with their faces. Points go by `order`, then as they first appear."""
     every_shape = [shape for drawing in drawings for shape in drawing.shapes]
     with faults_at(source.path):
-        box_label = face_class((s.label for s in every_shape if s.box is not None), "box labels")
+        box_label = face_class(
+            (s.label.lower() for s in every_shape if s.box is not None), "box labels"
+        )
         skeleton_label = face_class((s.label for s in every_shape if s.is_skeleton), "skeletons")
     point_counts: dict[str, int] = {}
     for shape in every_shape:
@@ -72,7 +74,7 @@ def to_labels(drawings: list[Drawing], source: Source, order: Sequence[str] = ()
 
     def is_of_a_face(shape: Shape) -> bool:
         if shape.box is not None:
-            return shape.label == box_label
+            return shape.label.lower() == box_label
         if shape.is_skeleton:
             return shape.label == skeleton_label
         return bool(shape.points or shape.run)

@@ -70,13 +70,13 @@ def lines(path: Path) -> list[tuple[int, str]]:
     return [(number, line) for number, line in enumerate(stripped, 1) if line]
 
 
-def numbers(words: Iterable[str]) -> list[float]:
+def numbers(words: Iterable[Any]) -> list[float]:
     values = []
     for word in words:
         try:
             values.append(float(word))
-        except ValueError:
-            raise ValueError(f"expected a number such as 12.5, got {word[:40]!r}") from None
+        except (ValueError, TypeError):
+            raise ValueError(f"expected a number such as 12.5, got {word!r:.42}") from None
     return values
 
 
@@ -96,9 +96,9 @@ def as_box(values: Any, *, any_order: bool = False) -> Floats:
 
 def as_point(values: Any) -> tuple[float, float]:
     """One x and y. NaN in either makes the point missing."""
-    x, y = values
+    x, y = numbers(values)
     if not abs(x) + abs(y) < _FARTHEST:
-        x, y = as_points([values])[0]
+        x, y = as_points([(x, y)])[0]
     return x, y
 
 

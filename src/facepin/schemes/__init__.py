@@ -135,7 +135,7 @@ class Scheme:
             if five and (len(five) != 5 or not all(five)):
                 raise LabelError('"five" needs five lists of points: eyes, nose, mouth corners')
             return cls(
-                name=str(data.get("name", name)),
+                name=str(data.get("name") or name),
                 points=points,
                 mirror=None if data.get("mirror") is None else mirror,
                 groups={key: indices(names) for key, names in data.get("groups", {}).items()},
