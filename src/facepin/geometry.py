@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float32]
 Complexes = NDArray[np.complex64]
 Pixels = NDArray[np.uint8]
+Indices = NDArray[np.intp]
 
 # Eyes, nose and mouth corners times these give a vector to the face's right in the picture. It
 # adds the eye-to-mouth line, turned, because in profile the eyes nearly coincide.
@@ -159,3 +160,19 @@ def box_iou(a: Floats, b: Floats) -> Floats:
     unions = box_sides(a).prod(axis=1)[:, None] + box_sides(b).prod(axis=1) - intersections
     ratios: Floats = intersections / np.maximum(unions, 1e-9)
     return ratios
+
+
+def pairs_within(points: Complexes, radii: Floats) -> tuple[Indices, Indices]:
+    """Every (i, j), as two arrays, where another point j lies within `radii[i]` of point i.
+
+    It sweeps along x, so a crowd needs no N x N table.
+    """
+    order = np.argsort(points.real)
+    xs = points.real[order]
+    starts = xs.searchsorted(points.real - radii)
+    counts = xs.searchsorted(points.real + radii, "right") - starts
+    i = np.arange(len(points)).repeat(counts)
+    places_in_range = np.arange(len(i)) - (counts.cumsum() - counts)[i]
+    j = order[starts[i] + places_in_range]
+    near = (abs(points[i] - points[j]) < radii[i]) & (i != j)
+    return i[near], j[near]

@@ -1,3 +1,4 @@
+import io
 import sys
 from pathlib import Path
 
@@ -48,10 +49,23 @@ def test_a_bad_image_raises_in_its_place_or_is_returned(finder, portrait, tmp_pa
     assert kinds == [True, False, False, True]
 
 
-@pytest.mark.parametrize(("images", "jobs"), [("photo.jpg", None), ([], 0)])
-def test_mistakes_are_refused_at_once(finder, images, jobs):
-    with pytest.raises(facepin.FacepinError):
-        finder.find_many(images, jobs=jobs)
+def test_no_jobs_are_refused_at_once(finder):
+    with pytest.raises(facepin.FacepinError, match="jobs must"):
+        finder.find_many([], jobs=0)
+
+
+def test_one_image_is_refused_at_once(finder, portrait):
+    arrays = [portrait, portrait[..., 0], portrait.transpose(2, 0, 1), portrait / 255]
+    others = ["photo.jpg", Image.fromarray(portrait), io.BytesIO(encode(portrait, "PNG"))]
+    for image in arrays + others:
+        with pytest.raises(facepin.FacepinError, match="use find"):
+            finder.find_many(image)
+
+
+@pytest.mark.parametrize("channels", [np.s_[:], 1])
+def test_a_stack_of_images_is_several(finder, portrait, channels):
+    stack = np.stack([portrait[..., channels]] * 5)
+    assert [len(faces) for faces in finder.find_many(stack, jobs=1)] == [1] * 5
 
 
 class ThreadCounter:

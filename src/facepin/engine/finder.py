@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal, overload
 
@@ -11,16 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from facepin.cores import usable_cores
-from facepin.engine.landmarks.refinement import refine_crop_at_any_roll
+from facepin.engine import judging
 from facepin.engine.loading import load_model
-from facepin.engine.protocols import Calibrated, Detector, Landmarker, Located, WithOptionalOutputs
-from facepin.engine.scoring import combine_scores
+from facepin.engine.protocols import Calibrated, Detector, Landmarker, WithOptionalOutputs
 from facepin.errors import FacepinError
 from facepin.faces import Faces, best_first
 from facepin.files import StrPath
 from facepin.geometry import Floats, Similarity
 from facepin.media.images import ImageLike, load
 from facepin.media.picture import Picture
+from facepin.schemes import Scheme
 
 SMALLEST_MIN_FACE = 4
 _NUMBER = (int, float, np.integer, np.floating)
@@ -31,12 +30,6 @@ _MIN_PIXELS_TO_REDUCE = 3_000_000
 # As shares of the threshold.
 _CANDIDATE_SHARE = 0.6  # a detection that the landmarker's face score may lift over it
 _FULL_DECODE_SHARE = 0.8  # a score on reduced pixels that full ones may lift over it
-
-# From this score a detection is worth a full decode, and other rolls, before it is refused.
-_LIKELY_DETECTION = 0.5
-_MIN_SIZE_FOR_OTHER_ROLLS = 18  # pixels
-# A box shows no roll or turn of the head, so its frame is often off even on an easy face.
-_GIVEN_BOX_TOLERANCE = 1.5
 
 
 class Finder:
@@ -166,10 +159,10 @@ class Finder:
                 print(path, len(faces))
             ```
         """
-        from facepin.engine.many import find_in_workers  # multiprocessing is slow to import
+        # Imported here, since multiprocessing would slow every start.
+        from facepin.engine.many import check_several, find_in_workers
 
-        if isinstance(images, str | bytes | os.PathLike):
-            raise FacepinError("find_many takes several images, such as a list of paths; got one")
+        check_several(images)
         _check_count("jobs", jobs)
         return find_in_workers(
             self.find,
@@ -205,53 +198,32 @@ class Finder:
             The faces that reach the threshold, best first, and the frames from which a landmarker
             can follow them.
         """
-        if detections.scheme.name == "five":
-            frames = Similarity.from_detections(detections.boxes, detections.landmarks)
-        else:
-            frames = Similarity.from_boxes(detections.boxes)
         if self.landmarker is None:
-            return detections, frames
+            return detections, judging.first_frames(detections)
         reduced = picture.as_decoded()
         if reduced is not picture and self._both_calibrated:
             # A false detection must not be the reason that a JPEG is decoded again in full.
-            unlikely = detections.scores < _LIKELY_DETECTION
+            unlikely = detections.scores < judging.LIKELY_DETECTION
             if unlikely.any():
-                _, scores = _judge(self.landmarker, reduced, detections[unlikely], frames[unlikely])
+                scores = judging.judge_each(self.landmarker, reduced, detections[unlikely]).scores
                 promising = np.ones(len(detections), bool)
                 promising[unlikely] = scores >= _FULL_DECODE_SHARE * self.threshold
-                detections, frames = detections[promising], frames[promising]
+                detections = detections[promising]
         if not len(detections):
-            return self._no_faces(self.landmarker), frames
-        located, scores = _judge(self.landmarker, picture, detections, frames)
-        kept = best_first(scores, self.threshold)
-        faces = _faces(self.landmarker, detections.boxes, scores, located)
-        return faces[kept], located.frames[kept]
+            no_faces = Faces.empty(self.landmarker.scheme, self._optional_outputs)
+            return no_faces, Similarity(np.empty(0, np.complex64), np.empty(0, np.complex64))
+        judged = judging.judge_together(
+            self.landmarker, picture, detections, self.threshold, self.detect
+        )
+        kept = best_first(judged.scores, self.threshold)
+        return _faces(judged, self.landmarker.scheme)[kept], judged.located.frames[kept]
 
     def _locate_in_boxes(self, picture: Picture, boxes: Floats) -> Faces:
         if self.landmarker is None:
             raise FacepinError("points for given boxes need a landmarker; this Finder has none")
         if not len(boxes):
-            return self._no_faces(self.landmarker)
-        located = refine_crop_at_any_roll(
-            self.landmarker, picture, Similarity.from_boxes(boxes), tolerance=_GIVEN_BOX_TOLERANCE
-        )
-        scores = located.face_scores
-        if scores is None:
-            scores = np.ones(len(boxes), np.float32)
-        return _faces(self.landmarker, boxes, scores, located)
-
-    def _no_faces(self, landmarker: Landmarker) -> Faces:
-        faces = Faces.empty(landmarker.scheme)
-        if not self._optional_outputs:
-            return faces
-        outputs = {
-            "depth": faces.confidence,
-            "visibility": faces.confidence,
-            "expressions": np.empty((0, len(faces.scheme.expressions))),
-            "gaze": np.empty((0, 2)),
-            "rotation": np.empty((0, 3, 3)),
-        }
-        return replace(faces, **{name: outputs[name] for name in self._optional_outputs})  # type: ignore[arg-type]
+            return Faces.empty(self.landmarker.scheme, self._optional_outputs)
+        return _faces(judging.judge_boxes(self.landmarker, picture, boxes), self.landmarker.scheme)
 
 
 shared_finder = lru_cache(maxsize=4)(Finder)
@@ -301,21 +273,10 @@ def find(
     return finder.find(image, bgr=bgr, boxes=boxes)
 
 
-def _judge(
-    landmarker: Landmarker, picture: Picture, detections: Faces, frames: Similarity
-) -> tuple[Located, Floats]:
-    """The points of one or more detections, and the scores of both stages combined."""
-    likely = detections.scores >= _LIKELY_DETECTION
-    expected = likely & (frames.sizes > _MIN_SIZE_FOR_OTHER_ROLLS)
-    located = refine_crop_at_any_roll(landmarker, picture, frames, expected)
-    if located.face_scores is None:
-        return located, detections.scores
-    return located, combine_scores(detections.scores, located.face_scores, frames.sizes)
-
-
-def _faces(landmarker: Landmarker, boxes: Floats, scores: Floats, located: Located) -> Faces:
-    points, confidence, outputs = located.landmarks, located.confidence, located.optional_outputs
-    return Faces(boxes, scores, points, confidence, landmarker.scheme, ids=None, **outputs)
+def _faces(judged: judging.Judged, scheme: Scheme) -> Faces:
+    boxes, scores, located = judged
+    outputs = located.optional_outputs
+    return Faces(boxes, scores, located.landmarks, located.confidence, scheme, ids=None, **outputs)
 
 
 def _model_name(model: object) -> str:

@@ -1,9 +1,12 @@
 """One search over many images, on every core."""
 
+import io
 import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+
+import numpy as np
 
 from facepin.engine.model_file import use_one_thread
 from facepin.errors import FacepinError, ImageError
@@ -12,9 +15,27 @@ from facepin.geometry import Pixels
 from facepin.media.images import ImageLike, load
 from facepin.workers import Workers
 
+_MAX_CHANNELS = 4
+
 Find = Callable[[ImageLike], Faces]
 # What travels to a worker: a path, a file's bytes, RGB pixels, or why there are none.
 _Portable = str | bytes | Pixels | ImageError
+
+
+def check_several(images: object) -> None:
+    """Refuse one image, whose characters, lines or rows would each be taken for an image."""
+    expected = "find_many takes several images, such as a list of paths or an (N, H, W, 3) array"
+    if isinstance(images, str | bytes | os.PathLike | io.IOBase) or not isinstance(
+        images, Iterable
+    ):
+        raise FacepinError(f"{expected}; got one {type(images).__name__}: use find")
+    if isinstance(images, np.ndarray) and images.dtype.kind in "buif":
+        # Up to four grey images cannot be told from one with its channels first.
+        is_grey_stack = images.ndim == 3 and min(images.shape[0], images.shape[2]) > _MAX_CHANNELS
+        if images.size and images.ndim < 4 and not is_grey_stack:
+            raise FacepinError(
+                f"{expected}; shape {images.shape} is that of one image: use find, or give a list"
+            )
 
 
 def find_in_workers(

@@ -7,6 +7,8 @@ A model needs no base class, only the members of `Detector` or `Landmarker`. It 
 from collections.abc import Collection
 from typing import NamedTuple, Protocol, runtime_checkable
 
+from numpy.typing import ArrayLike
+
 from facepin.faces import OPTIONAL_OUTPUTS, Faces
 from facepin.geometry import Floats, Similarity
 from facepin.media.picture import Picture
@@ -74,6 +76,12 @@ class Located(NamedTuple):
         """Those of the five that are given, by name."""
         given = ((name, getattr(self, name)) for name in OPTIONAL_OUTPUTS)
         return {name: values for name, values in given if values is not None}
+
+    def overwrite(self, rows: ArrayLike, new: "Located") -> None:
+        """Put the same landmarker's `new` answers in the place of these `rows`."""
+        for values, new_values in zip(self, new, strict=True):
+            if values is not None:
+                values[rows] = new_values  # type: ignore[assignment, index]
 
 
 class Landmarker(Protocol):

@@ -7,8 +7,8 @@ from time import monotonic
 import numpy as np
 
 from facepin.engine.finder import Finder, shared_finder
+from facepin.engine.judging import combine_scores
 from facepin.engine.landmarks.refinement import refine_crop
-from facepin.engine.scoring import combine_scores
 from facepin.errors import FacepinError
 from facepin.faces import Faces
 from facepin.geometry import Floats, Pixels, Similarity, box_iou, to_complex, to_points

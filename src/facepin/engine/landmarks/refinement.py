@@ -11,6 +11,9 @@ from facepin.media.picture import Picture
 _CENTRE_TOLERANCE, _AXIS_TOLERANCE = 0.09, 0.22
 _MAX_REPEATS = 2
 _MIN_FACE_SCORE = 0.5  # below it, the landmarker sees no upright face
+# A blurred or covered face may pass for a face at any roll, but only the right roll makes its
+# points much more certain. This is the share of their doubt, 1 - confidence, that may be left.
+_MAX_DOUBT_LEFT = 0.75
 _OTHER_ROLLS = np.exp(1j * np.radians([60, 120, 180, 240, 300])).astype(np.complex64)
 
 
@@ -30,7 +33,7 @@ def refine_crop(
         if not len(off):
             break
         frames = corrected.copy()  # `located` is about to change
-        _overwrite(located, off, landmarker.locate(picture, frames[off]))
+        located.overwrite(off, landmarker.locate(picture, frames[off]))
     return located
 
 
@@ -41,7 +44,11 @@ def refine_crop_at_any_roll(
     expected: NDArray[np.bool_] | bool = True,
     tolerance: float = 1,
 ) -> Located:
-    """As `refine_crop`, but where a face is `expected` and none is seen, try the frame turned."""
+    """As `refine_crop`, but where a face is `expected` and none is seen, try the frame turned.
+
+    A face seen at another roll takes that face score. It takes those points only if they are
+    clearly better, since nearly all such faces are upright and merely hard to see.
+    """
     located = refine_crop(landmarker, picture, frames, tolerance)
     if located.face_scores is None:
         return located
@@ -49,14 +56,12 @@ def refine_crop_at_any_roll(
         centres = np.full_like(_OTHER_ROLLS, frames.centres[i])
         turned = landmarker.locate(picture, Similarity(centres, frames.axes[i] * _OTHER_ROLLS))
         assert turned.face_scores is not None
-        if turned.face_scores.max() > _MIN_FACE_SCORE:
-            retried = refine_crop(landmarker, picture, turned.frames[[turned.face_scores.argmax()]])
-            if retried.face_scores is not None and retried.face_scores[0] > _MIN_FACE_SCORE:
-                _overwrite(located, np.array([i]), retried)
+        if turned.face_scores.max() <= _MIN_FACE_SCORE:
+            continue
+        best = refine_crop(landmarker, picture, turned.frames[[turned.face_scores.argmax()]])
+        assert best.face_scores is not None
+        if best.face_scores[0] > _MIN_FACE_SCORE:
+            located.face_scores[i] = best.face_scores[0]
+            if 1 - best.confidence.mean() <= _MAX_DOUBT_LEFT * (1 - located.confidence[i].mean()):
+                located.overwrite([i], best)
     return located
-
-
-def _overwrite(located: Located, rows: NDArray[np.intp], new: Located) -> None:
-    for values, new_values in zip(located, new, strict=True):
-        if values is not None:
-            values[rows] = new_values  # type: ignore[assignment]
