@@ -70,7 +70,7 @@ def test_the_labels_are_never_the_output(labels, cli):
     before = labels.read_bytes()
     result = cli("train", "nose", labels, "-o", labels)
     assert result.returncode == 1
-    assert ".onnx" in result.stderr
+    assert "is an input" in result.stderr
     assert labels.read_bytes() == before
 
 
