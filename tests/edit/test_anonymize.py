@@ -46,7 +46,7 @@ def test_a_tiny_face_and_a_cut_one_are_masked(portrait):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_boxes_past_the_edge(portrait, method):
-    faces = boxed([-50, -50, 30, 30], [-300, -300, -200, -200], [600, 0, 700, 99])
+    faces = boxed([-50, -50, 30, 30])
     changed = (facepin.anonymize(portrait, faces, method) != portrait).any(axis=2)
     assert changed[:30, :30].mean() > 0.9
     assert changed.sum() == changed[:50, :50].sum()
@@ -65,6 +65,10 @@ def test_channel_order_and_no_faces(portrait):
         (None, "smudge", "solid, mosaic, blur"),
         ("blur", "solid", "expected faces"),
         (boxed([0, 0, np.nan, 9]), "solid", "not finite"),
+        (boxed([190, 160, 340, 320], [190, 160, 150, 160]), "solid", r"150.0, 160.0\] is inverted"),
+        (boxed([600, 0, 700, 99]), "solid", "outside the picture of 512 x 600"),
+        (boxed([-300, -300, -200, -200]), "solid", "outside the picture"),
+        (boxed([0.3, 0.2, 0.7, 0.5]), "solid", "in pixels"),
     ],
 )
 def test_bad_arguments(portrait, faces, method, message):

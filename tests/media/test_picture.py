@@ -12,7 +12,7 @@ SPOT = 430.3, 351.8
 
 def spot_picture(radius):
     glow = 255 * np.exp(-((X - SPOT[0]) ** 2 + (Y - SPOT[1]) ** 2) / radius**2)
-    return Picture(np.repeat(glow.round().astype(np.uint8)[..., None], 3, axis=2))
+    return Picture(np.repeat(glow.round().astype(np.uint8)[..., None], 3, axis=2)).unstretched()
 
 
 def frame(centre, axis):

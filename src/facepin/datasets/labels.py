@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from facepin.geometry import Floats, bounding_boxes
-from facepin.media.images import SIDEWAYS, open_image, orientation
+from facepin.media import decoding
+from facepin.media.opening import open_image
 from facepin.schemes import Scheme
 
 SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
@@ -150,7 +151,4 @@ class Labels:
 def upright_size(path: Path) -> tuple[int, int]:
     """A picture's width and height as it is shown, from its header."""
     with open_image(path) as opened:
-        sideways = orientation(opened) in SIDEWAYS
-        if sideways and opened.format != "TIFF":  # Pillow gives a TIFF's size as turned
-            return opened.height, opened.width
-        return opened.size
+        return decoding.upright_size(opened)

@@ -12,7 +12,8 @@ import numpy as np
 from facepin.datasets.labels import LabelledImage, upright_size
 from facepin.errors import ImageError, LabelError
 from facepin.geometry import Floats
-from facepin.media.images import SIDEWAYS, open_image, orientation
+from facepin.media.decoding import SIDEWAYS, orientation
+from facepin.media.opening import open_image
 
 # The EXIF orientations that reverse x and y, once a sideways picture's axes are swapped.
 _REVERSES_X, _REVERSES_Y = (2, 3, 6, 7), (3, 4, 7, 8)

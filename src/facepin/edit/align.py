@@ -79,6 +79,7 @@ def cut_crops(picture: Picture, transforms: Similarity, side: int) -> Iterator[P
     """The RGB crop for each of `crop_transforms`, one at a time, as many large ones fill memory."""
     centres = transforms.centres + _crop_centre(side) * transforms.axes
     squares = Similarity(centres, transforms.axes * side)
+    picture = picture.unstretched()
     for i, shrinkage in enumerate(transforms.sizes.tolist()):
         # Several samples a pixel keep fine patterns from aliasing.
         samples = min(max(1, math.ceil(shrinkage - 0.01)), _MOST_SAMPLES)

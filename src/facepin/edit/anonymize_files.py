@@ -86,7 +86,7 @@ def _anonymize_pages(source: StrPath, target: StrPath, finder: Finder, method: M
 
 def _faces_on(page: Page, finder: Finder) -> Faces:
     """A face may show only in the stored pixels, or only once transparency or dots blend."""
-    faces = finder.find(page.rgb)
+    faces = finder.find(page.picture())
     for view in _blended(page):
         shown = finder.find(view)
         more = shown[box_iou(shown.boxes, faces.boxes).max(axis=1, initial=0) < _SAME_FACE]
@@ -96,7 +96,7 @@ def _faces_on(page: Page, finder: Finder) -> Faces:
 
 
 def _blended(page: Page) -> Iterator[NDArray[Any]]:
-    if page.dotted:
+    if page.dithered:
         yield cv2.GaussianBlur(page.rgb, (5, 5), 0)
     if page.alpha is not None:
         yield from map(page.on, ("white", "black"))

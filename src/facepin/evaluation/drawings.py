@@ -27,7 +27,7 @@ def face_with_errors(face: FaceResult) -> Pixels:
     """A crop in which a line joins each labelled point to the model's."""
     assert face.label.landmarks is not None
     frame = crop_frame(face, margin=1.1)
-    crop: Pixels = load(face.image).crops(frame, _FACE_SIDE)[0]
+    crop: Pixels = load(face.image).unstretched().crops(frame, _FACE_SIDE)[0]
     is_labelled = ~np.isnan(face.label.landmarks[:, 0])
 
     def in_crop(points: Floats) -> list[list[int]]:
@@ -50,7 +50,7 @@ def picture_with_boxes(result: PictureResult) -> Pixels:
     picture = load(result.image)
     zoom = _PICTURE_SIDE / max(picture.width, picture.height)
     sides = (max(1, round(side * zoom)) for side in (picture.width, picture.height))
-    canvas = picture.resized(*sides).copy()
+    canvas = picture.unstretched().resized(*sides).copy()
     hits = result.found[result.matches.targets >= 0]
     for boxes, colour in (hits, _GREEN), (result.missed_boxes, _YELLOW), (result.false_boxes, _RED):
         for x0, y0, x1, y1 in (boxes * zoom).round().astype(int).tolist():

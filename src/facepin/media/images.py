@@ -2,66 +2,63 @@
 
 import io
 import os
-import struct
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image
 
 from facepin.errors import ImageError
 from facepin.files import StrPath, atomic
 from facepin.geometry import Pixels
-from facepin.media.arrays import MAX_PIXELS, check_size, to_pixels
+from facepin.media.arrays import check_size, to_pixels
+from facepin.media.decoding import SIDEWAYS, decode, orientation
+from facepin.media.opening import explained, load_rarer_plugins, open_image
 from facepin.media.picture import Picture
 
 ImageLike = StrPath | bytes | IO[bytes] | Image.Image | NDArray[Any] | Picture
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".tif", ".tiff", ".bmp"}
-    | {".gif", ".pgm", ".ppm", ".pnm", ".avif", ".heic", ".heif", ".hif", ".jp2"}
+    | {".gif", ".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".avifs", ".heic", ".heif", ".hif"}
+    | {".jp2", ".j2k", ".jpf", ".jpx"}
 )
-# Pillow knows more formats, among them EPS, which it hands to another program.
-_COMMON_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM")
-_RARER_FORMATS = ("WEBP", "TIFF", "AVIF", "HEIF", "JPEG2000")
-SAVING: dict[str, Any] = {"quality": 92, "compress_level": 2}
-SIDEWAYS = (5, 6, 7, 8)
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-
-# Pillow's own limit is lower than ours, and can only be set for the whole process.
-if Image.MAX_IMAGE_PIXELS:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+"""Those of the pictures that are read and written."""
+QUALITY = 92
+SAVING: dict[str, Any] = {"quality": QUALITY, "compress_level": 2}
 
 
 def load(
     image: ImageLike, *, bgr: bool = False, scale: float = 1.0, whole_below: int = 0
 ) -> Picture:
-    """The upright picture. `bgr` describes an array; files know their own channel order.
+    """The upright picture, as a viewer shows it.
 
-    A JPEG of at least `whole_below` pixels may be decoded as small as `scale` times its size.
+    Args:
+        image: a path, a file's bytes, a binary file, a PIL image, an array or a `Picture`.
+        bgr: whether an array is in OpenCV's channel order. Files know their own.
+        scale: a JPEG may be decoded as small as this share of its size, until more is needed.
+        whole_below: a JPEG of fewer pixels is decoded in full all the same.
+
+    Raises:
+        ImageError: it cannot be read. The message names the file and the cause, or gives the
+            array's shape, type and range.
+
+    Example:
+        >>> load("examples/photos/grace_hopper.jpg").rgb.shape
+        (600, 512, 3)
     """
     if isinstance(image, np.ndarray):
         return Picture(to_pixels(image), bgr=bgr)
     if isinstance(image, Picture):
         return image
     if isinstance(image, Image.Image):
-        with _explained("image"):
+        with explained("image"):
             check_size(*image.size)
             if getattr(image, "tile", None) and getattr(image, "fp", None) is None:
                 raise ImageError("its file was closed before its pixels were read")
-            return Picture(rgb_pixels(upright(image)))
+            return decode(image).picture()
     if hasattr(image, "read"):
         return load(_contents(image), scale=scale, whole_below=whole_below)
     if not isinstance(image, str | os.PathLike | bytes | bytearray | memoryview):
@@ -72,63 +69,30 @@ def load(
         if width * height >= whole_below:
             opened.draft(None, (max(1, round(width * scale)), max(1, round(height * scale))))
         if opened.size == (width, height):
-            return Picture(upright_pixels(opened))
-        sideways = orientation(opened) in SIDEWAYS
-        size = (height, width) if sideways else (width, height)
-        return Picture(upright_pixels(opened), size=size, decode_whole=lambda: load(image).rgb)
-
-
-@contextmanager
-def open_image(source: StrPath | bytes) -> Iterator[Image.Image]:
-    """Open a file by its content. Any fault inside the block is reported as that file's."""
-    named = isinstance(source, str | os.PathLike)
-    with (
-        _explained(os.fspath(source) if named else "image bytes"),  # type: ignore[arg-type]
-        Path(source).open("rb") if named else io.BytesIO(source) as stream,  # type: ignore[arg-type]
-    ):
-        if not stream.read(1):
-            raise ImageError("the file is empty")
-        try:
-            opened = Image.open(stream, formats=_COMMON_FORMATS)
-        except UnidentifiedImageError:
-            _load_plugins()
-            opened = Image.open(stream, formats=_RARER_FORMATS)
-        with opened:
-            check_size(*opened.size)
-            yield opened
-
-
-def orientation(image: Image.Image) -> int:
-    """The EXIF orientation; 1, as viewers take it, if the EXIF data cannot be read."""
-    try:
-        stated = image.getexif().get(ExifTags.Base.Orientation)
-    except (SyntaxError, ValueError, struct.error):
-        return 1
-    return int(stated) if stated in _TURNS else 1
-
-
-def upright(image: Image.Image) -> Image.Image:
-    """`image` itself if it is upright.
-
-    Pillow's `exif_transpose` also rewrites the EXIF data, and fails on any tag of a wrong type.
-    """
-    image.load()  # this turns a TIFF, and drops its tag
-    turn = _TURNS.get(orientation(image))
-    return image if turn is None else image.transpose(turn)
-
-
-def upright_pixels(opened: Image.Image) -> Pixels:
-    """The RGB pixels of an image of our own, which this may close to free its memory."""
-    turned = upright(opened)
-    if turned is not opened:
-        opened.close()
-    return rgb_pixels(turned)
+            return decode(opened, image, close=True).picture()
+        size = (height, width) if orientation(opened) in SIDEWAYS else (width, height)
+        reduced = decode(opened, close=True).picture().rgb
+        return Picture(reduced, size=size, decode_whole=lambda: load(image).rgb)
 
 
 def save(path: StrPath, pixels: Pixels) -> None:
-    """Write RGB pixels, and no metadata, in the format that the suffix names."""
+    """Write (H, W, 3) RGB pixels, and no metadata, in the format that the suffix names.
+
+    Raises:
+        ImageError: the suffix names no picture format, or the file cannot be written.
+
+    Example:
+        >>> save("copy.png", load("examples/photos/grace_hopper.jpg").rgb)
+    """
     path = Path(path)
     write_image(path, Image.fromarray(pixels), format_for(path), SAVING)
+
+
+def encode(pixels: Pixels, format: Literal["JPEG", "PNG"], quality: int = QUALITY) -> bytes:
+    """The bytes of a file that holds RGB or grey `pixels`. `quality` is JPEG's, from 1 to 100."""
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, format, **SAVING | {"quality": quality})
+    return buffer.getvalue()
 
 
 def format_for(path: Path) -> str:
@@ -138,25 +102,20 @@ def format_for(path: Path) -> str:
         raise ImageError(f"{path}: end the name in an image format, such as .jpg or .png")
     Image.preinit()
     if suffix not in Image.EXTENSION:
-        _load_plugins()
+        load_rarer_plugins()
     return Image.EXTENSION[suffix]
 
 
 def write_image(path: Path, image: Image.Image, format: str, options: dict[str, Any]) -> None:
+    """Save with Pillow's `options`. The file appears whole or not at all."""
     buffer = io.BytesIO()  # writing to a file, Pillow takes a short write on a full disk as success
-    with _explained(str(path)), atomic(path) as draft:
+    with explained(str(path)), atomic(path) as draft:
         image.save(buffer, format, **options)
         draft.write_bytes(buffer.getbuffer())
 
 
-def encode(pixels: Pixels, format: Literal["JPEG", "PNG"]) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, format, **SAVING)
-    return buffer.getvalue()
-
-
 def _contents(file: Any) -> bytes:
-    with _explained("image file"):
+    with explained("image file"):
         if isinstance(file, io.TextIOBase):
             raise ImageError('open it in binary mode, "rb"')
         with suppress(AttributeError, OSError):  # a download cannot be rewound
@@ -165,31 +124,3 @@ def _contents(file: Any) -> bytes:
         if not isinstance(content, bytes):
             raise ImageError(f"expected its read() to give bytes; got {type(content).__name__}")
         return content
-
-
-def rgb_pixels(image: Image.Image) -> Pixels:
-    """As stored, without alpha."""
-    if image.mode not in ("RGB", "RGBA", "L", "LA", "F") and not image.mode.startswith("I"):
-        image = image.convert("RGBA" if image.mode in ("P", "PA") else "RGB")
-    return to_pixels(np.asarray(image).reshape(image.height, image.width, -1))
-
-
-@cache
-def _load_plugins() -> None:
-    """Loading these takes longer than finding the faces in a JPEG, so it waits for a need."""
-    import pillow_heif
-
-    Image.init()
-    pillow_heif.register_heif_opener()
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        yield
-    except UnidentifiedImageError:
-        raise ImageError(f"{name}: not an image in a known format, or a damaged one") from None
-    except Image.DecompressionBombError:
-        raise ImageError(f"{name}: over the limit of {MAX_PIXELS:,} pixels") from None
-    except (ImageError, OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise ImageError(f"{name}: {getattr(error, 'strerror', None) or error}") from error

@@ -1,9 +1,11 @@
 """Telling videos from pictures, without loading the video library."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from facepin.files import StrPath
+from facepin.media.unsupported import unsupported_content
 
 WRITTEN_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".mpg", ".mpeg"}
@@ -17,6 +19,7 @@ SUFFIXES = WRITTEN_SUFFIXES | frozenset(
 """Those of the videos that are read."""
 _MOTION_JPEG = (".mjpeg", ".mjpg")  # a run of JPEGs, which only the name tells from one
 
+SNIFFED_BYTES = 1024
 # HEIF and AVIF pictures start as MP4 does, so pictures are looked for first.
 _PICTURE = re.compile(
     rb"\xff\xd8|\x89PNG|GIF8|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(hei|hev|mif|msf|avi)", re.DOTALL
@@ -29,16 +32,24 @@ _VIDEO = re.compile(
 
 
 def is_video(path: StrPath) -> bool:
-    """Judge by the first bytes, and by the name where they do not tell."""
-    path = Path(path)
-    try:
+    """Judge by the first bytes, and by the name where they do not tell.
+
+    Example:
+        >>> is_video("examples/photos/grace_hopper.jpg")
+        False
+    """
+    path, start = Path(path), b""
+    with suppress(OSError):  # whoever opens it next reports why
         if path.is_file():  # reading from a pipe would use its bytes up
             with path.open("rb") as file:
-                start = file.read(1024)
-            if _PICTURE.match(start):
-                return path.suffix.lower() in _MOTION_JPEG
-            if _VIDEO.match(start):
-                return True
-    except OSError:
-        pass  # whoever opens it next reports why
-    return path.suffix.lower() in SUFFIXES
+                start = file.read(SNIFFED_BYTES)
+    if _PICTURE.match(start):
+        return path.suffix.lower() in _MOTION_JPEG
+    if unsupported_content(start):
+        return False
+    return starts_as_video(start) or path.suffix.lower() in SUFFIXES
+
+
+def starts_as_video(start: bytes) -> bool:
+    """Whether a file's first `SNIFFED_BYTES` are those of a video."""
+    return bool(_VIDEO.match(start)) and not _PICTURE.match(start)

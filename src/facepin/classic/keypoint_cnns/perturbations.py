@@ -1,14 +1,13 @@
 """Ways to spoil a picture whose face is in the middle. They take grey or RGB pixels."""
 
-import io
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from facepin.geometry import Floats, Pixels
+from facepin.media.images import encode, load
 
 Spoilt = tuple[Any, Floats]
 FACE_SIZE = 100  # pixels; the strengths of blur and occlusion are for a face of this size
@@ -48,9 +47,8 @@ def blur(pixels: Pixels, points: Floats, sigma: float, _rng: object) -> Spoilt:
 
 
 def jpeg(pixels: Pixels, points: Floats, quality: float, _rng: object) -> Spoilt:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "JPEG", quality=int(quality))
-    return np.asarray(Image.open(buffer)), points
+    spoilt = load(encode(pixels, "JPEG", int(quality))).rgb
+    return spoilt[..., 0] if pixels.ndim == 2 else spoilt, points
 
 
 def darkness(pixels: Pixels, points: Floats, stops: float, rng: np.random.Generator) -> Spoilt:

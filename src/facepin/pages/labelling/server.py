@@ -19,7 +19,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from facepin.errors import FacepinError
-from facepin.media.images import encode, open_image, orientation, upright_pixels
+from facepin.media.decoding import decode, orientation
+from facepin.media.images import encode
+from facepin.media.opening import open_image
 from facepin.pages.labelling.guard import OwnPageOnly
 from facepin.pages.labelling.session import Session
 from facepin.pages.labelling.store import ConflictError
@@ -106,7 +108,7 @@ def _picture(path: Path) -> Response:
         upright = orientation(opened) == 1
         if opened.format in ("JPEG", "MPO") and opened.mode in ("RGB", "L") and upright:
             return Response(path.read_bytes(), media_type="image/jpeg")
-        pixels = upright_pixels(opened)
+        pixels = decode(opened, close=True).picture().rgb
     if pixels.size < 3 * _LOSSLESS_BELOW:
         return Response(encode(pixels, "PNG"), media_type="image/png")
     return Response(encode(pixels, "JPEG"), media_type="image/jpeg")
