@@ -8,16 +8,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from facepin import Scheme
 from facepin.cli import main
+from facepin.engine.protocols import Located
 from facepin.media.images import encode
 from facepin.media.picture import resize
 
 # Loaded by every Python process that has its folder on PYTHONPATH. It stands in for a decoder
-# that crashes, notes which files are read, and can hold a run still at one of them.
+# that crashes, notes which files are read, and can hold a run still at one of them or at a draft.
 TRAP = """
 import os, signal, sys, time
 
 def hook(event, arguments):
+    if event == "os.rename" and str(arguments[0]).endswith(".jpg"):
+        while os.path.exists(os.path.dirname(__file__) + "/hold-drafts"):
+            time.sleep(0.02)
     if event == "open" and str(arguments[0]).endswith(".jpg") and "r" in str(arguments[1]):
         name, folder = os.path.basename(str(arguments[0])), os.path.dirname(__file__)
         with open(folder + "/read", "a") as log:
@@ -102,6 +107,34 @@ def archive(put, jpeg, portrait):
     put("in/c.jpg", content=jpeg[: len(jpeg) // 2])
     put("in/d/e.jpg", content=encode(resize(np.hstack([portrait] * 2), 256, 150), "JPEG"))
     return ["in/a.jpg", "in/b.png", "in/c.jpg", "in/d/e.jpg"]
+
+
+@pytest.fixture
+def mesh():
+    """A landmarker with 478 points and every optional output, each with something unknown."""
+
+    class Mesh:  # local, so that Ray sends the class itself to its nodes
+        scheme = Scheme(
+            "mesh", tuple(f"p{i}" for i in range(478)), expressions=("jawOpen", "eyeBlinkLeft")
+        )
+
+        def locate(self, picture, frames):
+            def each(values):
+                return np.array([values] * len(frames), np.float32)
+
+            points = frames.apply(np.linspace([-0.5, -0.5], [0.5, 0.5], 478))
+            points[:, 477] = np.nan
+            return Located(
+                points,
+                each(np.ones(478)),
+                frames,
+                depth=each(-np.arange(478)),
+                expressions=each([0.25, np.nan]),
+                gaze=each([12.5, np.nan]),
+                rotation=each([[0, -1, 0], [1, 0, 0], [0, 0, 1]]),
+            )
+
+    return Mesh()
 
 
 class Finished:

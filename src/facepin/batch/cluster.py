@@ -107,10 +107,12 @@ def outcomes(
             )
             try:
                 for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
-                    yield from _unpacked(block)
+                    for outcome in _unpacked(block):
+                        if isinstance(outcome, FacepinError):
+                            raise outcome
+                        yield outcome
             except ray.exceptions.RayError as error:
-                last_line = str(error).strip().splitlines()[-1]
-                raise FacepinError(f"Ray stopped the run: {last_line}") from error
+                raise FacepinError(f"Ray stopped the run: {error}") from error
 
 
 def _one_round(tasks: Iterator[Task]) -> Iterator[Task]:
@@ -131,7 +133,7 @@ def _blocks(tasks: list[Task], cores: int) -> Iterator[Any]:
         start += size
 
 
-def _packed(items: Iterable[Task | Outcome]) -> Any:
+def _packed(items: Iterable[Task | Outcome | FacepinError]) -> Any:
     """A block of one row, so that Ray neither splits it nor joins it to another."""
     return pa.table({"items": pa.array([pickle.dumps(list(items))], pa.large_binary())})
 
@@ -151,7 +153,10 @@ class _NodeWork:
 
 
 def _run_block(block: Any, node_work: _NodeWork) -> Any:
-    return _packed(_worker(node_work).map(_unpacked(block)))
+    try:
+        return _packed(_worker(node_work).map(_unpacked(block)))
+    except FacepinError as error:  # Ray would bury the message in a traceback
+        return _packed([error])
 
 
 @lru_cache(maxsize=1)

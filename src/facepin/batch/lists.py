@@ -10,8 +10,8 @@ from typing import Any
 from facepin.errors import FacepinError
 
 _BLOCK = 2**16
-# NULs also separate the names from `find -print0`, but none of those is a lone slash or dot.
-_UTF_16 = re.compile(rb"\A(\xff\xfe|\xfe\xff|\0[^\0]\0)|\0[./\\\r\n]\0[^\0]?(\0|\Z)")
+# NULs also separate the names from `find -print0`, but none of those is a lone slash or line break.
+_UTF_16 = re.compile(rb"\A(\xff\xfe|\xfe\xff|\0[^\0]?\0)|\0[/\\\r\n]\0|\0\.\0(\w\0){2}")
 
 
 class FileList:
