@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/plain
 	$(BIN)/facepin find examples/photos --draw out --overwrite
+	@echo "The pictures with their faces drawn are in $(CURDIR)/out"
 
 test: .venv/dev
 	$(BIN)/pytest
