@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facepin.encoding import rounded, rounded_array, rounded_points
+from facepin.geometry import Floats
 from facepin.schemes import Scheme
 
 if TYPE_CHECKING:
@@ -31,8 +32,10 @@ def extra_fields(faces: "Faces") -> tuple[str, ...]:
     return tuple(field for field in EXTRA_FIELDS if field in given)
 
 
-def face_records(faces: "Faces", fields: Sequence[str]) -> list[dict[str, Any]]:
-    """A dictionary for each face, with these extra fields."""
+def face_records(
+    faces: "Faces", fields: Sequence[str], pose: Floats | None = None
+) -> list[dict[str, Any]]:
+    """A dictionary for each face, with these extra fields. `pose` saves fitting it again."""
     if not len(faces):
         return []
     values = {
@@ -45,7 +48,7 @@ def face_records(faces: "Faces", fields: Sequence[str]) -> list[dict[str, Any]]:
     if faces.ids is not None:
         values["id"] = faces.ids.tolist()
     for field in fields:
-        values[field] = rounded(_extra_values(faces, field), _EXTRA_DIGITS[field])
+        values[field] = rounded(_extra_values(faces, field, pose), _EXTRA_DIGITS[field])
     if "expressions" in values:
         names = faces.scheme.expressions
         values["expressions"] = [
@@ -61,8 +64,10 @@ def number_columns(scheme: Scheme, fields: Sequence[str]) -> list[str]:
     return ["score", *BOX_COLUMNS, *points, *extras]
 
 
-def number_rows(faces: "Faces", fields: Sequence[str]) -> NDArray[np.float64]:
-    """(N, columns), rounded as the records are."""
+def number_rows(
+    faces: "Faces", fields: Sequence[str], pose: Floats | None = None
+) -> NDArray[np.float64]:
+    """(N, columns), with the arguments and the rounding of `face_records`."""
     points = rounded_array(faces.landmarks, _PIXEL_DIGITS)
     confidence = rounded_array(faces.confidence, _CONFIDENCE_DIGITS)
     return np.column_stack(
@@ -70,7 +75,10 @@ def number_rows(faces: "Faces", fields: Sequence[str]) -> NDArray[np.float64]:
             rounded_array(faces.scores, _SCORE_DIGITS),
             rounded_array(faces.boxes, _PIXEL_DIGITS),
             np.dstack([points, confidence]).reshape(len(faces), 3 * len(faces.scheme)),
-            *(rounded_array(_extra_values(faces, field), _EXTRA_DIGITS[field]) for field in fields),
+            *(
+                rounded_array(_extra_values(faces, field, pose), _EXTRA_DIGITS[field])
+                for field in fields
+            ),
         ]
     )
 
@@ -115,8 +123,10 @@ def _extra_columns(scheme: Scheme, field: str) -> Sequence[str]:
     return _POSE_COLUMNS if field == "pose" else ("gaze_yaw", "gaze_pitch")
 
 
-def _extra_values(faces: "Faces", field: str) -> Any:
+def _extra_values(faces: "Faces", field: str, pose: Floats | None) -> Any:
     """(N, columns of the field); NaN if these faces lack it."""
+    if field == "pose" and pose is not None:
+        return pose
     if field in extra_fields(faces):
         return getattr(faces, field)
     return np.full((len(faces), len(_extra_columns(faces.scheme, field))), np.nan)

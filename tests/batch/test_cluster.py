@@ -57,7 +57,7 @@ def test_a_cluster_does_what_one_machine_does(cluster, trap, here, archive, put,
 
 def check_that_cuda_reaches_the_node(cluster):
     if "CUDAExecutionProvider" not in onnxruntime.get_available_providers():
-        with pytest.raises(FacepinError, match="^device 'cuda' is absent from this ONNX"):
+        with pytest.raises(FacepinError, match=r"^device 'cuda' is absent from this ONNX"):
             batch.find("in", ray=cluster.address, device="cuda")
 
 

@@ -10,7 +10,9 @@ import pytest
 
 import facepin
 from facepin import batch, datasets
+from facepin.batch.poses import with_poses
 from facepin.batch.stage import FindFaces
+from facepin.batch.tasks import Record
 
 
 def check(face):
@@ -75,3 +77,18 @@ def test_the_shipped_models_pose_is_stored(put, landmarker):
         batch.find("a.jpg", output, landmarker=landmarker)
     assert pd.read_csv("r.csv").iloc[0, -3:].tolist() == pytest.approx(pose, abs=0.01)
     assert pd.read_parquet("r.parquet")["faces"][0][0]["pose"] == pytest.approx(pose, abs=0.01)
+
+
+def test_frames_keep_their_own_poses_and_outlive_an_error(finder, portrait):
+    upright, turned = (finder.find(np.rot90(portrait, turns)) for turns in (0, 1))
+    frames = [upright, upright[:0], turned[[0, 0]]] * 7
+
+    def broken_off():
+        yield from map(Record, frames)
+        raise EOFError
+
+    records = with_poses(broken_off())
+    for faces in frames:
+        np.testing.assert_allclose(next(records).pose, faces.pose, atol=0.05)
+    with pytest.raises(EOFError):
+        next(records)

@@ -14,6 +14,7 @@ from facepin.batch.jobs import Attempt, Job
 from facepin.batch.models import Models
 from facepin.batch.names import absolute, is_uri, without_query
 from facepin.batch.notes import Note, Policy
+from facepin.batch.poses import with_poses
 from facepin.batch.results import Journal, Results, StandardOutput
 from facepin.batch.run import Run
 from facepin.batch.summary import Summary
@@ -94,7 +95,7 @@ class Find(Job):
 
     def records(self, attempt: Attempt) -> Iterator[Record]:
         if attempt.task.is_video():
-            yield from self._frames(attempt)
+            yield from with_poses(self._frames(attempt))
             return
         picture = attempt.finder.load(attempt.task.source())
         faces = attempt.finder.find(picture)

@@ -3,7 +3,6 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any, BinaryIO, ClassVar, NamedTuple
 
 from facepin import tables
@@ -25,12 +24,11 @@ class Stored(NamedTuple):
     """Its place in a text file."""
 
 
-@dataclass(frozen=True)
 class Format(ABC):
     """How records are written. Workers do that, so that the run itself only copies bytes."""
 
-    fields: tuple[str, ...] | None = field(default=None, kw_only=True)
-    """The extra fields of each face, as in `tables`; None for whichever it has."""
+    fields: tuple[str, ...] | None = None
+    """The extra fields of each face, as in `tables`: those of a file's note, or else any it has."""
 
     def header(self) -> bytes:
         """What comes before the first record."""
@@ -41,7 +39,6 @@ class Format(ABC):
         """The whole lines for a record of the input `name`."""
 
 
-@dataclass(frozen=True)
 class StoredFormat(Format):
     """A format from which a run can be resumed."""
 
@@ -61,13 +58,12 @@ def as_dict(name: str, record: Record, fields: tuple[str, ...] | None) -> dict[s
     about = ("frame", "time", "width", "height", "error")
     given = {key: value for key in about if (value := getattr(record, key)) is not None}
     fields = tables.extra_fields(record.faces) if fields is None else fields
-    faces = tables.face_records(record.faces, fields)
+    faces = tables.face_records(record.faces, fields, record.pose)
     for face, extras in zip(faces, record.face_extras, strict=False):
         face |= extras
     return {"image": name, **given, "faces": faces}
 
 
-@dataclass(frozen=True)
 class JsonLines(StoredFormat):
     """A line for each record."""
 
@@ -81,7 +77,6 @@ class JsonLines(StoredFormat):
             yield Stored(record["image"], "error" in record, faces.count(b'"box":'), start, end)
 
 
-@dataclass(frozen=True)
 class Receipts(StoredFormat):
     """Says only which inputs are done, and names none: it lies among anonymised pictures."""
 
@@ -97,12 +92,13 @@ class Receipts(StoredFormat):
             yield Stored(bytes.fromhex(receipt["key"]), "error" in receipt, 0, start, end)
 
 
-@dataclass(frozen=True)
 class Csv(StoredFormat):
     """A row for each face, and one for a record without any."""
 
-    scheme: Scheme
     _FIRST_COLUMNS = "image", "frame", "time", "width", "height", "error", "faces", "face", "id"
+
+    def __init__(self, scheme: Scheme) -> None:
+        self._scheme = scheme
 
     def header(self) -> bytes:
         return csv_lines([[*self._FIRST_COLUMNS, *self._number_columns()]]).encode()
@@ -115,7 +111,7 @@ class Csv(StoredFormat):
         about = [name, record.frame, record.time, record.width, record.height, error, len(faces)]
         if not len(faces):
             return csv_lines([[*about, None, None, *[None] * len(self._number_columns())]]).encode()
-        numbers = tables.number_rows(faces, self.fields or ())
+        numbers = tables.number_rows(faces, self.fields or (), record.pose)
         rows = zip(range(len(faces)), tables.track_ids(faces), numbers, strict=True)
         return csv_lines([*about, *row] for row in rows).encode()
 
@@ -137,10 +133,9 @@ class Csv(StoredFormat):
             raise ValueError(error) from error
 
     def _number_columns(self) -> list[str]:
-        return tables.number_columns(self.scheme, self.fields or ())
+        return tables.number_columns(self._scheme, self.fields or ())
 
 
-@dataclass(frozen=True)
 class Table(Format):
     """For reading on a terminal. The name comes last, so rows line up without waiting for all."""
 

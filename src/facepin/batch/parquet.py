@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -55,7 +55,6 @@ def arrow_schema(scheme: Scheme, fields: Sequence[str]) -> Any:
     )
 
 
-@dataclass(frozen=True)
 class _Utf8Lines(JsonLines):
     """Parquet holds no other text."""
 
@@ -70,9 +69,9 @@ class ParquetFile(Results):
     resumable = True
 
     def __init__(self, path: Path, scheme: Scheme, note: Note, policy: Policy) -> None:
-        super().__init__(_Utf8Lines())
-        self._path, self._scheme, self._policy = path, scheme, policy
         self._journal = Journal(Path(f"{path}.unfinished"), _Utf8Lines(), note, policy)
+        super().__init__(self._journal.format)
+        self._path, self._scheme, self._policy = path, scheme, policy
         self._journal.stamps_path = beside(path, "inputs")  # they outlast the journal
 
     def files(self) -> list[Path]:
@@ -90,7 +89,6 @@ class ParquetFile(Results):
             with journal.appending(ledger):
                 if self._path.exists():
                     shutil.copymode(self._path, journal.path)
-                self.format = journal.format
                 yield
             if journal.begun or not self._extends:
                 with journal.path.open("rb") as lines:
@@ -180,7 +178,7 @@ class ParquetParts(Results):
             self._system.create_dir(self._folder)
             self._parts = self._recall(ledger)
         self._note.folder = ledger.names.folder
-        self.format = replace(self.format, fields=self._note.fields)
+        self.format.fields = self._note.fields
         self._schema = arrow_schema(self._scheme, self._note.fields)
         names = (f"{self._folder}/facepin-{number:07}.parquet" for number in count())
         self._free_names = (name for name in names if name not in self._parts)

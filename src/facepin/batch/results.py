@@ -30,7 +30,7 @@ class Results:
 
     def __init__(self, format: Format) -> None:
         self.format = format
-        """`open` may change it to the one in which earlier results were begun."""
+        """`open` sets its `fields`, to those with which any earlier results were begun."""
 
     def files(self) -> list[Path]:
         """The local files that a fresh start would replace, so none may be an input."""
@@ -175,7 +175,7 @@ class Journal(Results):
     @contextmanager
     def appending(self, ledger: Ledger) -> Iterator[None]:
         """Be ready for `add`."""
-        self.format = replace(self.format, fields=self.note.fields)
+        self.format.fields = self.note.fields
         if ledger.names.folder is not None:
             self.note.folder = relative(ledger.names.folder, str(self.path.parent.resolve()))
         self.note.video = None

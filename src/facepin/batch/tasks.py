@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from facepin.batch.names import is_uri, without_query
 from facepin.errors import needs_extra
 from facepin.faces import Faces
+from facepin.geometry import Floats
 from facepin.media import images, video
 
 MEDIA_SUFFIXES = images.SUFFIXES | video.SUFFIXES
@@ -91,6 +92,8 @@ class Record(NamedTuple):
     error: str | None = None
     face_extras: Sequence[dict[str, Any]] = ()
     """For each face, what the job adds to it."""
+    pose: Floats | None = None
+    """`faces.pose`, if that is known already."""
 
 
 class Outcome(NamedTuple):
