@@ -33,8 +33,10 @@ def needs_extra(extra: str) -> Iterator[None]:
 
 def _requirements(extra: str) -> list[str]:
     """Named one by one, they install from any folder, however facepin itself was installed."""
-    from importlib.metadata import distributions
+    from importlib import metadata
 
-    lines = [line for found in distributions(name="facepin") for line in found.requires or ()]
-    wanted = (line.partition(";")[0] for line in lines if line.endswith(f"extra == '{extra}'"))
-    return list(dict.fromkeys(wanted))
+    try:
+        lines = metadata.requires("facepin") or []
+    except metadata.PackageNotFoundError:  # run from a source tree
+        return []
+    return [line.partition(";")[0] for line in lines if line.endswith(f"extra == '{extra}'")]

@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 import tempfile
 from pathlib import Path
@@ -17,21 +18,22 @@ from facepin.batch.cluster import self_contained  # noqa: E402
 from facepin.batch.stage import FindFaces  # noqa: E402
 
 QUICK_TO_MISS_A_NODE = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
+ROOM = {"object_store_memory": 2**31}  # with less, older releases start one block at a time
 
 
 @pytest.fixture
 def cluster(trap, monkeypatch):
-    """Two nodes of one core each, on loopback. The second claims to have a GPU."""
+    """Two nodes of one core each, on loopback. The head claims to have a GPU."""
     # Ray's socket paths must be short, so pytest's folders will not do.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, self_contained():
         monkeypatch.setenv("HOME", folder)
         monkeypatch.setenv("PYTHONPATH", trap.python_path)
         monkeypatch.setenv("RAY_TMPDIR", folder)
         Path(folder, "ray").mkdir()  # `Cluster` writes its address there, whatever `temp_dir` is
-        head = {"include_dashboard": False, "no_monitor": True, "temp_dir": folder}
-        nodes = Cluster(True, head_node_args=head | {"_system_config": QUICK_TO_MISS_A_NODE})
+        head = {"include_dashboard": False, "no_monitor": True, "temp_dir": folder, "num_gpus": 1}
+        nodes = Cluster(True, head_node_args=head | ROOM | {"_system_config": QUICK_TO_MISS_A_NODE})
         try:
-            nodes.add_node(num_gpus=1)
+            nodes.add_node(**ROOM)
             trap.environment = dict(os.environ)
             yield nodes
         finally:
@@ -49,10 +51,12 @@ def test_an_address_where_nothing_listens_is_refused(run, archive):
 def test_a_cluster_does_what_one_machine_does(cluster, trap, here, archive, put, mesh):
     """One test, since starting a cluster takes longer than all its parts."""
     assert cluster.address.startswith("127.0.0.1:")
-    check_that_cuda_reaches_the_node(cluster)
     check_that_losing_a_node_changes_nothing(cluster, trap, here, archive, put)
+    ray.init(cluster.address, log_to_driver=False)
+    check_that_cuda_reaches_the_node(cluster)
     check_that_a_mesh_resumes(cluster, mesh)
-    check_the_step(cluster, archive, mesh)
+    assert ray.is_initialized()
+    check_the_step(archive, mesh)
 
 
 def check_that_cuda_reaches_the_node(cluster):
@@ -76,7 +80,8 @@ def check_that_losing_a_node_changes_nothing(cluster, trap, here, archive, put):
         message = process.communicate(timeout=300)[1]
     finally:
         process.kill()
-    assert (process.returncode, "65 files" in message, "2 failed" in message) == (1, True, True)
+    assert re.search(r"^65 files .* 2 failed$", message, re.MULTILINE), message
+    assert process.returncode == 1
     trap.start("find", "list.parquet", "-o", "local.parquet").communicate()
     local = pq.read_table("local.parquet")
     assert sum(map(len, local["faces"].to_pylist())) == 63
@@ -90,8 +95,7 @@ def check_that_a_mesh_resumes(cluster, mesh):
     assert Path("ray.csv").read_text() == Path("local.csv").read_text()
 
 
-def check_the_step(cluster, archive, mesh):
-    ray.init(cluster.address, log_to_driver=False)
+def check_the_step(archive, mesh):
     images = ray.data.from_items(
         [{"bytes": Path(n).read_bytes()} for n in archive], override_num_blocks=1
     )

@@ -52,7 +52,13 @@ def self_contained() -> Iterator[None]:
 
 @contextmanager
 def connected(address: str, jobs: int | None) -> Iterator[None]:
-    """Join the cluster at `address`; "local" starts one here, on `jobs` cores."""
+    """Join the cluster at `address`; "local" starts one here, on `jobs` cores.
+
+    A program that has joined one already stays in it, whatever the address.
+    """
+    if ray.is_initialized():
+        yield
+        return
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
@@ -87,9 +93,6 @@ def outcomes(
 ) -> Generator[Outcome, None, None]:
     """In order. Ray redoes the blocks of a lost worker or node, and delivers each once."""
     with connected(address, jobs):
-        context = ray.data.DataContext.get_current()
-        context.execution_options.preserve_order = True
-        context.enable_progress_bars = context.print_on_execution_start = False
         on_gpu = work.models.device != "cpu"
         if on_gpu and address == "local" and not ray.cluster_resources().get("GPU"):
             raise ModelError("device 'cuda' is absent: Ray finds no GPU here")
@@ -105,6 +108,8 @@ def outcomes(
                 compute=ray.data.TaskPoolStrategy(size=jobs),
                 num_gpus=_GPU_SHARE if on_gpu else 0,
             )
+            dataset.context.execution_options.preserve_order = True
+            dataset.context.enable_progress_bars = dataset.context.print_on_execution_start = False
             try:
                 for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
                     for outcome in _unpacked(block):

@@ -70,7 +70,7 @@ class Models:
                 checksum = hashlib.sha256(files[role].read_bytes()).hexdigest()
                 settings[role] = f"sha256:{checksum[:16]}"
             elif settings[role] not in (None, "none"):
-                settings[role] = type(settings[role]).__qualname__
+                settings[role] = type(settings[role]).__name__
         return settings
 
 
