@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import facepin
 from facepin.media.images import load
+from facepin.media.picture import resize
 
 PHOTOS = Path(__file__).parent.parent / "examples" / "photos"
 
@@ -69,3 +70,23 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def clip(here, portrait):
+    """`clip.mp4`: six frames of the portrait."""
+    import av
+
+    with av.open("clip.mp4", "w") as container:
+        stream = container.add_stream("libx264", 25, width=128, height=150)
+        frame = av.VideoFrame.from_ndarray(resize(portrait, 128, 150), "rgb24")
+        for frame.pts in range(6):
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return "clip.mp4"

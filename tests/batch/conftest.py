@@ -82,12 +82,6 @@ def jpeg(portrait):
 
 
 @pytest.fixture
-def here(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
-@pytest.fixture
 def put(here, jpeg):
     """Writes files below the working folder: the portrait, unless other content is given."""
 
@@ -158,17 +152,3 @@ def run(here, monkeypatch, capsys):
         return Finished(ending.value.code, *capsys.readouterr())
 
     return command
-
-
-@pytest.fixture
-def clip(here, portrait):
-    """`clip.mp4`: six frames of the portrait."""
-    import av
-
-    with av.open("clip.mp4", "w") as container:
-        stream = container.add_stream("libx264", 25, width=128, height=150)
-        frame = av.VideoFrame.from_ndarray(resize(portrait, 128, 150), "rgb24")
-        for frame.pts in range(6):
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode(None))
-    return "clip.mp4"
