@@ -1,4 +1,6 @@
 import json
+import shutil
+from contextlib import ExitStack
 from threading import Thread
 
 import cv2
@@ -9,8 +11,11 @@ from facepin import Faces, Finder, Scheme
 from facepin.engine.protocols import Located
 from facepin.geometry import Similarity
 from facepin.media.images import save
+from facepin.pages.labelling.app import server_for
+from facepin.pages.labelling.session import Session
 
-pytest.importorskip("starlette")
+from . import browsers
+from .labelling_page import LabellingPage
 
 FIVE = np.float32([[-0.2, -0.2], [0.2, -0.2], [0, 0], [-0.15, 0.2], [0.15, 0.2]])
 
@@ -34,61 +39,102 @@ class FixedLandmarker:
         low, high = SquareDetector().detect(picture, 0, 0).boxes.view(np.complex64).T
         fitted = frames
         if len(low):
-            nearest = abs(frames.centres[:, None] - (low + high) / 2).argmin(axis=1)
-            fitted = Similarity((low + high) / 2, (high - low) / (1 + 1j))[nearest]
+            gaps = abs(frames.centres[:, None] - (low + high) / 2)
+            if (gaps.min(axis=1) < frames.sizes / 2).all():
+                fitted = Similarity((low + high) / 2, (high - low) / (1 + 1j))[gaps.argmin(axis=1)]
         return Located(fitted.apply(FIVE), np.ones((len(frames), 5), np.float32), frames)
 
 
+@pytest.fixture(autouse=True)
+def own_state_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
 @pytest.fixture
-def photos(tmp_path):
-    """In order of confidence: c.png, then a.png, then b.png with two faces; d.png has none."""
-    squares = {
-        "a.png": [(100, 100, 100, 200)],
-        "b.png": [(20, 20, 100, 250), (180, 60, 200, 230)],
-        "c.png": [(100, 100, 100, 150)],
-        "d.png": [],
-    }
-    for name, patches in squares.items():
+def paint(tmp_path):
+    """Saves a photo of 400 x 300 whose faces are squares: x, y, side and brightness."""
+
+    def make(name, *squares):
         pixels = np.zeros((300, 400, 3), np.uint8)
-        for x, y, side, brightness in patches:
+        for x, y, side, brightness in squares:
             pixels[y : y + side, x : x + side] = brightness
         save(tmp_path / "photos" / name, pixels)
-    return tmp_path / "photos"
+        return tmp_path / "photos" / name
+
+    return make
+
+
+@pytest.fixture
+def photos(paint):
+    """In order of confidence: c.png, then a.png, then b.png with two faces; d.png has none."""
+    paint("a.png", (100, 100, 100, 200))
+    paint("b.png", (20, 20, 100, 250), (180, 60, 200, 230))
+    paint("c.png", (100, 100, 100, 150))
+    return paint("d.png").parent
 
 
 @pytest.fixture
 def start(photos):
-    from facepin.pages.labelling.session import Session
-
-    def make(**options):
-        session = Session(photos, Finder(SquareDetector(), FixedLandmarker()), **options)
-        session.rank()
+    def make(folder=photos, **options):
+        session = Session(folder, Finder(SquareDetector(), FixedLandmarker()), **options)
+        session.ranker.catch_up()
         return session
 
     return make
 
 
 @pytest.fixture
-def served(start):
-    """Starts a real server on a free port, and returns its address."""
-    import uvicorn
+def serve(start):
+    """Starts a real server, on a free port unless one is given. `finish` stops it."""
 
-    from facepin.pages.labelling.server import application, listen
+    def make(port=0, **options):
+        session = start(**options)
+        server = server_for(session, port)
 
-    running = []
+        def run():
+            with session:
+                server.run()
 
-    def serve(**options):
-        listener = listen(0)
-        server = uvicorn.Server(uvicorn.Config(application(start(**options)), log_level="error"))
-        running.append((server, Thread(target=server.run, args=[[listener]])))
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        running[-1][1].start()
-        return address
+        def finish():
+            server.stop()
+            thread.join()
 
-    yield serve
-    for server, thread in running:
-        server.should_exit = True
-        thread.join()
+        thread = Thread(target=run)
+        thread.start()
+        server.finish = finish
+        stack.callback(finish)
+        return server
+
+    with ExitStack() as stack:
+        yield make
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request):
+    names = (request.param, f"{request.param}-browser", f"{request.param}-esr")
+    executable = next(filter(None, map(shutil.which, names)), None)
+    if not executable:
+        pytest.skip(f"{request.param} is not on the PATH")
+    with getattr(browsers, request.param)(executable) as open_tab:
+        yield open_tab
+
+
+@pytest.fixture
+def visit(browser, serve):
+    """Opens a server's page in a new tab. Tabs close before their servers stop."""
+    tabs = []
+
+    def make(server):
+        tabs.append(browser())
+        return LabellingPage(tabs[-1], server.address)
+
+    yield make
+    for tab in tabs:
+        tab.close()
+    errors = [error for tab in tabs for error in tab.errors]
+    for tab in tabs:
+        tab.errors.clear()
+    assert not errors
 
 
 @pytest.fixture
@@ -96,7 +142,8 @@ def saved(photos):
     """The faces in the labels file, by picture."""
 
     def faces():
-        records = map(json.loads, (photos / "labels.jsonl").read_text().splitlines())
-        return {record["image"]: record["faces"] for record in records}
+        file = photos / "labels.jsonl"
+        records = map(json.loads, file.read_text().splitlines() if file.exists() else [])
+        return {record["image"]: record.get("faces") for record in records}
 
     return faces

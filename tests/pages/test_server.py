@@ -1,124 +1,87 @@
+"""The local server and its guards, as the labelling page uses them."""
+
 import io
-import json
+import mimetypes
 import re
+import stat
 import subprocess
 import sys
+from queue import Queue
+from urllib.parse import urljoin, urlsplit
 
 import httpx
-import numpy as np
-import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
 from facepin import Scheme
 from facepin.datasets import read
-from facepin.errors import LabelError
 from facepin.media.images import save
-from facepin.pages.labelling.store import ConflictError
-from facepin.pages.labelling.transfer import transferred
-
-FACE = {"box": [100, 100, 200, 200], "landmarks": [[150, 110], [150, 195]]}
-TWO = Scheme.from_dict({"name": "two", "points": ["brow", "chin"], "mirror": []})
-
-
-def ids(session):
-    return {photo.name: key for key, photo in session.photos.items()}
-
-
-def label(session, name, *faces):
-    key = ids(session)[name]
-    return session.save(key, session.open(key)["version"], [dict(face) for face in faces], True)
-
-
-def to_do(session):
-    return [row["name"] for row in session.listing(False, "", (), 9)["rows"]]
 
 
 def client(address):
     return httpx.Client(base_url=f"{address}api/", trust_env=False, timeout=60)
 
 
-def test_the_least_confident_come_first_and_looking_writes_nothing(photos, start):
-    (photos / "0.jpg").write_text("not a picture")
-    session = start()
-    assert to_do(session) == ["c.png", "a.png", "b.png", "d.png", "0.jpg"]
-    assert session.open(ids(session)["a.png"])["faces"][0]["model_labelled"]
-    assert "not an image" in session.open(ids(session)["0.jpg"])["error"]
-    assert len(list(photos.iterdir())) == 5
+def test_only_the_whole_address_admits_and_it_outlasts_a_restart(tmp_path, photos, serve):
+    address = serve().address
+    token = urlsplit(address).path
+    with client(address) as web:
+        assert web.get(address).status_code == 200
+        for path in ("/", "/api/about", "/main.js", token[:-2] + "/", "/%C3%A9/api/about"):
+            answer = web.get(urljoin(address, path))
+            assert (answer.status_code, token[1:-1] in answer.text) == (403, False)
+    assert urlsplit(serve().address).path == token
+    assert urlsplit(serve(labels=photos / "other.jsonl").address).path != token
+    assert stat.S_IMODE((tmp_path / "state/facepin/page-key").stat().st_mode) == 0o600
 
 
-def test_the_folder_alone_gives_labels_and_scheme(photos, start):
-    label(start(scheme=TWO), "a.png", FACE)
-    labels = read(photos)
-    assert labels.scheme == start().store.scheme == TWO
-    assert [image.path for image in labels.confirmed().images] == [photos / "a.png"]
-    assert to_do(start()) == ["c.png", "b.png", "d.png"]
-    with pytest.raises(LabelError, match="is labelled with the 2 points of 'two'"):
-        start(scheme=Scheme.from_dict(["chin", "brow"]))
+def test_the_browser_is_started_on_an_address_that_works_once(serve, monkeypatch):
+    opened, server = Queue(), serve()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    server.open_browser()
+    ticket = opened.get()
+    assert ticket != server.address
+    with client(server.address) as web:
+        assert web.get(ticket, follow_redirects=True).url == server.address
+        assert web.get(ticket).status_code == 403
 
 
-def test_one_confirmed_face_teaches_a_new_scheme(start):
-    session = start(scheme=TWO)
-    assert session.propose(ids(session)["b.png"])[0]["landmarks"] == [None, None]
-    label(session, "a.png", FACE)
-    small, large = session.propose(ids(session)["b.png"])
-    assert_allclose(small["landmarks"], [[70, 30], [70, 115]], atol=0.02)
-    assert_allclose(large["landmarks"], [[280, 80], [280, 250]], atol=0.02)
+def test_scripts_are_scripts_whatever_the_system_calls_them(serve, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
+    address = serve().address
+    with client(address) as web:
+        for name in ("main.js", "shared/api.js"):
+            assert web.get(address + name).headers["content-type"].startswith("text/javascript")
 
 
-def test_a_new_point_follows_the_model_points_beside_it():
-    shut = np.float32([[0, 0], [100, 0], [50, 50], [50, 100]])
-    gaping = shut + np.float32([[0, 0], [0, 0], [0, 0], [0, 30]])
-    below_lip = transferred(shut[None], np.float32([[[50, 105]]]), gaping[None])
-    assert_allclose(below_lip, [[[50, 135]]], atol=1.5)
+def test_a_refused_edit_leaves_the_file_alone(photos, serve):
+    with client(serve(scheme=Scheme.from_dict(["brow", "chin"])).address) as web:
+        key = web.post("list", json={}).json()["rows"][0]["id"]
+        version = web.get(f"photos/{key}").json()["version"]
+        for faces in (
+            "null",
+            "[3]",
+            "[{}]",
+            '[{"landmarks": [[1, 2]]}]',
+            '[{"box": [9, 9, 0, 0]}]',
+            '[{"box": [9, 9, 9, 20]}]',
+            '[{"box": [-50, 9, -10, 20]}]',
+            '[{"box": [1, 1, 9, 9], "score": 1e999}]',
+            f'[{{"box": [1, 1, 9, 9], "score": {10**400}}}]',
+        ):
+            body = f'{{"version": "{version}", "faces": {faces}}}'
+            headers = {"content-type": "application/json"}
+            assert web.put(f"photos/{key}", content=body, headers=headers).status_code in (400, 422)
+    assert not list(photos.glob("labels*"))
 
 
-def test_two_servers_on_one_folder_lose_nothing(start, saved):
-    first, second = start(scheme=TWO), start(scheme=TWO)
-    stale = second.open(ids(second)["a.png"])
-    label(first, "a.png", FACE)
-    label(second, "c.png", FACE)
-    with pytest.raises(ConflictError):
-        second.save(stale["id"], stale["version"], [], True)
-    assert saved() == {"a.png": [FACE], "c.png": [FACE]}
-
-
-def test_results_of_find_are_proposals_and_keep_their_other_keys(photos, start, monkeypatch):
-    monkeypatch.chdir(photos.parent)
-    found = [
-        {"image": f"photos/{n}.png", "by": "x", "faces": [FACE | {"score": 0.1}]} for n in "ab"
-    ]
-    (photos / "labels.jsonl").write_text("\n".join(map(json.dumps, found)))
-    session = start()
-    assert to_do(session)[:2] == ["a.png", "b.png"]
-    label(session, "a.png", FACE)
-    images = read(photos).images
-    assert [(i.extra["by"], i.faces[0].model_labelled) for i in images] == [
-        ("x", False),
-        ("x", True),
-    ]
-
-
-def test_pts_files_in_the_folder_are_taken_over(photos, start, saved):
-    (photos / "a.pts").write_text("2 3\n4 5\n")
-    label(start(), "c.png", FACE)
-    assert saved()["a.png"] == [{"landmarks": [[1, 2], [3, 4]]}]
-
-
-def test_a_faulty_labels_file_is_left_alone(photos, start):
-    session = start(scheme=TWO)
-    (photos / "labels.jsonl").write_text("{broken")
-    with pytest.raises(LabelError, match="line 1"):
-        label(session, "a.png", FACE)
-    assert (photos / "labels.jsonl").read_text() == "{broken"
-
-
-def test_only_photos_under_the_folder_are_served(photos, served, start):
+def test_only_photos_under_the_folder_are_served(photos, serve, start):
     outside = photos.parent / "private.png"
     outside.write_bytes((photos / "a.png").read_bytes())
     (photos / "link.png").symlink_to(outside)
-    assert "link.png" in ids(start(follow_links=True))
-    with client(served()) as web:
+    assert len(start(follow_links=True).folder.photos) == 5
+    with client(serve().address) as web:
         rows = {row["name"]: row["id"] for row in web.post("list", json={}).json()["rows"]}
         assert sorted(rows) == ["a.png", "b.png", "c.png", "d.png"]
         assert web.get(f"photos/{rows['a.png']}/image").status_code == 200
@@ -129,8 +92,8 @@ def test_only_photos_under_the_folder_are_served(photos, served, start):
             assert web.get(path).status_code == 404
 
 
-def test_other_hosts_and_origins_are_refused(served):
-    with client(served()) as web:
+def test_other_hosts_and_origins_are_refused(serve):
+    with client(serve().address) as web:
         assert web.get("about").headers["Content-Security-Policy"].startswith("default-src 'self'")
         for headers in (
             {"Host": "example.invalid"},
@@ -144,21 +107,11 @@ def test_other_hosts_and_origins_are_refused(served):
         assert web.post("list", content="{}").status_code == 415
 
 
-def test_bad_edits_are_refused(photos, served):
-    with client(served(scheme=TWO)) as web:
-        key = web.post("list", json={}).json()["rows"][0]["id"]
-        version = web.get(f"photos/{key}").json()["version"]
-        for faces in (None, [3], [{}], [{"box": [9, 9, 0, 0]}], [{"landmarks": [[1, 2]]}]):
-            answer = web.put(f"photos/{key}", json={"version": version, "faces": faces})
-            assert answer.status_code in (400, 422)
-    assert not (photos / "labels.jsonl").exists()
-
-
-def test_a_turned_photo_is_served_upright(photos, served):
+def test_a_turned_photo_is_served_upright(photos, serve):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.new("RGB", (40, 20)).save(photos / "turned.jpg", exif=exif)
-    with client(served()) as web:
+    with client(serve().address) as web:
         key = web.post("list", json={"query": "TURN"}).json()["rows"][0]["id"]
         assert Image.open(io.BytesIO(web.get(f"photos/{key}/image").content)).size == (20, 40)
         assert web.get(f"photos/{key}").json()["width"] == 20
@@ -169,9 +122,7 @@ def test_an_edit_survives_kill_9(tmp_path, portrait):
     command = [sys.executable, "-m", "facepin", "label", tmp_path, "--port", "0", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            with client(
-                re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
-            ) as web:
+            with client(re.search(r"http://127\.0\.0\.1:\S+", process.stdout.readline())[0]) as web:
                 key = web.post("list", json={}).json()["rows"][0]["id"]
                 photo = web.get(f"photos/{key}").json()
                 photo["faces"][0]["landmarks"][30] = [260.1, 200.3]

@@ -1,6 +1,8 @@
 """`facepin label`, `convert` and `eval`."""
 
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -27,7 +29,10 @@ def label(
     folder: Annotated[Path, typer.Argument(help="The photos, subfolders included.")],
     scheme: SchemeName = None,
     detector: options.Detector = "fast",
-    landmarker: options.Landmarker = "fast",
+    landmarker: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="As for find. By default, one that suits the scheme."),
+    ] = None,
     min_face: options.MinFace = 20,
     threshold: options.Threshold = 0.5,
     labels: Annotated[
@@ -39,34 +44,38 @@ def label(
         bool, typer.Option("--follow-links", help="Show photos that links lead to outside FOLDER.")
     ] = False,
 ) -> None:
-    """Label faces in a local web page, starting from a model's proposals."""
-    import sys
-    import webbrowser
-    from threading import Thread
+    """Label faces in a local web page, starting from a model's proposals.
 
-    from facepin.engine.finder import Finder
-
+    \b
+    Examples:
+      facepin label photos/ --scheme clinic.json
+      facepin label photos/ --landmarker clinic.onnx
+    """
     with needs_extra("label"):
-        from facepin.pages.labelling.server import listen, serve
-        from facepin.pages.labelling.session import Session
+        from facepin.pages.labelling.app import open_session, server_for
 
-    finder = Finder(detector, landmarker, min_face, threshold, threads=1)
-    session = Session(folder, finder, load_scheme(scheme), labels, follow_links)
-    listener = listen(port)
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-    if session.links_left_out:
-        print(
-            f"Links out of the folder, skipped without --follow-links: {session.links_left_out:,}"
-        )
-    print(f"Photos: {len(session.photos):,}. Saving in {session.store.path}.", file=sys.stderr)
-    print(f"Label them at {address} and press Ctrl+C here when you have finished.", flush=True)
-    if browser and sys.stdout.isatty():
-        Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    try:
-        serve(session, listener)
-    except KeyboardInterrupt:
-        if session.store.path.exists():
-            print(f"\nTo train on them: {session.training_command}")
+    session = open_session(
+        folder,
+        load_scheme(scheme),
+        labels,
+        follow_links=follow_links,
+        detector=detector,
+        landmarker=landmarker,
+        min_face=min_face,
+        threshold=threshold,
+    )
+    server = server_for(session, port)
+    if links := session.folder.links_left_out:
+        typer.echo(f"Links out of the folder, skipped without --follow-links: {links:,}", err=True)
+    photos, file = len(session.folder.photos), session.store.path
+    typer.echo(f"Photos: {photos:,}. Every edit is saved in {file}.", err=True)
+    typer.echo(f"Label them at {server.address} and press Ctrl+C here when you have finished.")
+    if browser and sys.stdout and sys.stdout.isatty():
+        server.open_browser()
+    with suppress(KeyboardInterrupt), session:
+        server.run()
+    if file.exists():
+        typer.echo(f"\nTo train on them: {session.training_command}", err=True)
 
 
 @app.command()

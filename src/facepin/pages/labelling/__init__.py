@@ -1,1 +1,1 @@
-"""The labelling page and its local server."""
+"""The labelling page."""

@@ -1,39 +1,46 @@
 """One folder being labelled: its photos, the order to see them in, and their labels."""
 
-import hashlib
 import heapq
-import os
 import shlex
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
-from threading import Event
-from typing import Any, NamedTuple
+from typing import Any, Self
 
-import numpy as np
-
-from facepin.datasets import LabelledImage, Labels, jsonl, read
-from facepin.datasets.formats import FACE_FILES, NATIVE
-from facepin.datasets.naming import stored_scheme
-from facepin.datasets.places import relative_to
+from facepin.datasets import LabelledFace, LabelledImage, jsonl
+from facepin.datasets.formats import NATIVE
+from facepin.datasets.labels import upright_size
 from facepin.datasets.text import as_box
 from facepin.engine.finder import Finder
 from facepin.errors import ImageError, LabelError
-from facepin.media.folders import walk
-from facepin.pages.labelling.proposer import Proposer
-from facepin.pages.labelling.store import Store, refuse_other_scheme
+from facepin.media.picture import Picture
+from facepin.pages.labelling.folder import PhotoFolder, searchable
+from facepin.pages.labelling.proposer import Proposer, has_unplaced_points, model_scheme
+from facepin.pages.labelling.ranking import UNRANKED, Ranker
+from facepin.pages.labelling.store import Store
 from facepin.schemes import Scheme
 
-# Photos go by their least confident face, from 0 to 1, and these come after.
-_UNRANKED, _NO_FACES, _UNREADABLE = 2.0, 3.0, 4.0
-
-
-class Photo(NamedTuple):
-    path: Path
-    name: str
-    """Its path from the labels file."""
+# Proposals for a new scheme are learnt from the first faces, so these should be easy to label.
+_CLEAR_FACES_FIRST = 10
+_LARGEST_SCORE = 1e30  # it must fit in a float32
 
 
 class Session:
+    """Inside `with session:`, photos are ranked and new ones are noticed in the background.
+
+    Args:
+        folder: the photos, subfolders included.
+        finder: makes the proposals.
+        scheme: by default that of the labels, or else the finder's.
+        labels: the file to save in; by default `labels.jsonl` in the folder.
+        follow_links: also take photos that links lead to outside the folder.
+
+    Raises:
+        LabelError: there are no photos, or the labels are faulty or of another scheme.
+    """
+
     def __init__(
         self,
         folder: Path,
@@ -42,166 +49,189 @@ class Session:
         labels: Path | None = None,
         follow_links: bool = False,
     ) -> None:
-        if not folder.is_dir():
-            raise LabelError(f"{folder} is not a folder of photos")
-        self.folder, self._root = folder, None if follow_links else folder.resolve()
-        file = labels or folder / NATIVE
-        paths = list(walk(folder))
-        inside = [LabelledImage(path) for path in paths if self._is_inside(path)]
-        self.links_left_out = len(paths) - len(inside)
-        if not inside:
-            hint = ", only links that lead out of it: add --follow-links" if paths else ""
-            raise LabelError(f"{folder} holds no photos{hint}")
-        # An id depends on the labels file, so a page left open cannot save into another folder's.
-        salt = os.fsencode(file.resolve())
-        names = (image.path.as_posix() for image in relative_to(file.parent, inside))
-        self.photos = {
-            hashlib.sha256(salt + os.fsencode(name)).hexdigest()[:16]: Photo(image.path, name)
-            for image, name in zip(inside, names, strict=True)
-        }
-        self._ids = {photo.name: key for key, photo in self.photos.items()}
-        self.store = Store(file, lambda: _starting_labels(folder, file, scheme, finder))
+        self.folder = PhotoFolder(folder, follow_links)
+        self.store = Store(labels or folder / NATIVE, self.folder, scheme, model_scheme(finder))
+        self.ranker = Ranker(self.folder, self.store, finder)
         self._proposer = Proposer(finder, self.store.scheme)
-        self._ranks: dict[str, float] = {}
-        self.ranked, self.closing = Event(), Event()
+
+    def __enter__(self) -> Self:
+        self.ranker.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.ranker.stop()
 
     @property
     def training_command(self) -> str:
         return f"facepin train landmarks {shlex.quote(str(self.store.path))} -o model.onnx"
 
-    def rank(self) -> None:
-        """Look at every photo that is still to do. The page does not wait for this."""
-        stored = self.store.images()
-        for key, photo in self.photos.items():
-            if (image := stored.get(photo.name)) and image.labelled:
-                self._ranks[key] = _stored_rank(image)
-        self.store.prepare()
-        for key, photo in self.photos.items():
-            if self.closing.is_set():
-                return
-            if key not in self._ranks:
-                try:
-                    faces = self._proposer.finder.find(photo.path)
-                except ImageError:
-                    self._ranks[key] = _UNREADABLE
-                    continue
-                sure = faces.scores * (faces.confidence.mean(axis=1) if faces.scheme else 1)
-                self._ranks[key] = float(sure.min(initial=_NO_FACES))
-        self.ranked.set()
-
     def listing(self, done: bool, query: str, skip: Collection[str], most: int) -> dict[str, Any]:
-        """The least confident photos to do, or the latest that are done, and the progress."""
-        stored = {self._ids[n]: image for n, image in self.store.images().items() if n in self._ids}
-        finished = {key: image for key, image in stored.items() if _is_done(image)}
-        keys = list(reversed(finished)) if done else [k for k in self.photos if k not in finished]
-        if query or skip:
-            query = query.casefold()
-            keys = [k for k in keys if k not in skip and query in self.photos[k].name.casefold()]
-        count = len(keys)
-        if not done:
-            keys = heapq.nsmallest(most, keys, key=lambda key: self._ranks.get(key, _UNRANKED))
-        rows = [
-            {"id": key, "name": self._shown_name(key), "note": "" if done else self._note(key)}
-            for key in keys[:most]
-        ]
-        faces = sum(not f.model_labelled for image in stored.values() for f in image.faces)
-        progress = {"photos": len(self.photos), "done": len(finished), "ranked": len(self._ranks)}
-        return {"rows": rows, "count": count, "faces": faces, **progress}
+        """The progress, and the first photos of one list, or of both lists that fit `query`."""
+        self.ranker.request_scan()
+        photos, ranks, stored = self.folder.photos, self.ranker.ranks, self._stored()
+        finished = _latest_first({key: i for key, i in stored.items() if _is_done(i)})
+        started = _latest_first({key: i for key, i in stored.items() if _is_started(i)})
+        faces = _count_confirmed(stored)
+        clear_first = self._clear_first(faces)
+        words = searchable(query).split()
+
+        def wanted(keys: Collection[str]) -> list[str]:
+            listed = [key for key in keys if key not in skip]
+            if words:
+                return [key for key in listed if all(w in photos[key].search_text for w in words)]
+            return listed
+
+        def note(key: str) -> str:
+            if key in finished:
+                return "skipped" if finished[key].extra.get("skipped") else "done"
+            return "started" if key in started else ranks.get(key, UNRANKED).note(clear_first)
+
+        keys, count = [], 0
+        if words or not done:
+            fresh = wanted([key for key in photos if key not in finished and key not in started])
+            keys = wanted(started)
+            count = len(keys) + len(fresh)
+            keys += heapq.nsmallest(
+                most, fresh, key=lambda key: ranks.get(key, UNRANKED).sort_key(clear_first)
+            )
+        if words or done:
+            latest = wanted(finished)
+            keys, count = keys + latest, count + len(latest)
+        rows = [{"id": key, "name": photos[key].name, "note": note(key)} for key in keys[:most]]
+        progress = {"photos": len(photos), "done": len(finished), "ranked": len(ranks)}
+        return {"rows": rows, "count": count, "faces": faces, "clear_first": clear_first} | progress
 
     def open(self, key: str) -> dict[str, Any]:
-        """A photo's saved faces, or else proposals."""
-        image, version = self.store.get(self.photos[key].name)
-        record: dict[str, Any] = {"id": key, "name": self._shown_name(key), "version": version}
-        record["confirmed"] = image is not None and _is_done(image)
+        """A photo's saved faces, with the points that can be proposed by now, or else proposals."""
+        photo = self.folder.photo(key)
+        image, version = self.store.get(photo)
+        faces = list(map(jsonl.record_of, image.faces)) if image else []
+        record: dict[str, Any] = {"id": key, "name": photo.name, "version": version, "faces": faces}
+        record["confirmed"] = image is not None and not faces and _is_confirmed_empty(image)
+        record["clear_first"] = self._clear_first()
         try:
-            record["width"], record["height"] = LabelledImage(self.path(key)).size()
-            if image and image.labelled:
-                return record | {"faces": list(map(jsonl.record_of, image.faces))}
-            return record | {"faces": self.propose(key)}
+            record["width"], record["height"] = upright_size(self.path(key))
+            if not (image and image.labelled):
+                record["faces"] = self.propose(key)
+            elif any(has_unplaced_points(face, self.store.scheme) for face in image.faces):
+                record["faces"] = self._completed(key, image.faces)
         except ImageError as error:
-            return record | {"faces": [], "error": str(error)}
+            record["error"] = str(error)
+        return record
 
     def propose(self, key: str, box: Any = None) -> list[jsonl.Record]:
-        stored = reversed(self.store.images().items())
-        self._proposer.learn(
-            (self.photos[self._ids[name]].path, image)
-            for name, image in stored
-            if name in self._ids and any(not f.model_labelled and f.has_points for f in image.faces)
-        )
-        picture = self._proposer.finder.load(self.path(key))
+        """Every face in a photo, or the one in `box`."""
+        picture = self._picture_to_propose_for(key)
         faces = self._proposer.propose(picture, None if box is None else as_box(box))
         return list(map(jsonl.record_of, faces))
 
+    def complete(self, key: str, faces: list[Any]) -> list[jsonl.Record]:
+        """The same faces, with a proposal for each point that is still to be placed."""
+        return self._completed(key, self._parsed(faces))
+
     def save(self, key: str, version: str, faces: list[Any], confirmed: bool) -> str:
         """Returns the new version. `confirmed` matters only for a photo without faces."""
-        name = self.photos[key].name
-        earlier, _ = self.store.get(name)
-        extra = earlier.extra if earlier else {}
-        image = jsonl.image_from(extra | {"image": "-", "faces": faces})
-        image.path, image.labelled = Path(name), True
-        image.extra["width"], image.extra["height"] = LabelledImage(self.path(key)).size()
-        image.extra.pop("error", None)
-        image.extra.pop("confirmed", None)
+        photo = self.folder.photo(key)
+        earlier = self.store.get(photo)[0] or LabelledImage(photo.path)
+        extra = {
+            k: v for k, v in earlier.extra.items() if k not in ("error", "skipped", "confirmed")
+        }
+        image = LabelledImage(photo.path, self._parsed(faces), extra | {"modified": _now()})
+        with suppress(ImageError):  # the edit is worth keeping even if its photo has gone
+            image.extra["width"], image.extra["height"] = upright_size(self.path(key))
         if not faces:
             image.extra["confirmed"] = confirmed
-        count = len(self.store.scheme)
-        if any(f.landmarks is not None and len(f.landmarks) != count for f in image.faces):
-            raise LabelError(f"a face needs {count} points: reload the page")
-        version = self.store.put(image, version)
-        self._ranks[key] = _stored_rank(image)
-        return version
+        _check_new_boxes(image, earlier)
+        return self.store.put(photo, image, version)
+
+    def skip(self, key: str) -> None:
+        """Count a photo that cannot be shown as done. Any labels that it has stay as they are."""
+        photo = self.folder.photo(key)
+        if photo.path.exists() or photo.path.is_symlink():  # else it leaves the list anyway
+            earlier, version = self.store.get(photo)
+            image = earlier or LabelledImage(photo.path, labelled=False)
+            extra = image.extra | {"skipped": True, "modified": _now()}
+            self.store.put(photo, replace(image, extra=extra), version)
+        else:
+            self.folder.scan()
 
     def path(self, key: str) -> Path:
-        """Checked at each use, because a photo may since have been replaced by a link."""
-        path = self.photos[key].path
-        if not self._is_inside(path):
-            raise ImageError(f"{path} leads out of {self.folder}")
-        return path
+        return self.folder.readable_path(key)
 
-    def _is_inside(self, path: Path) -> bool:
-        return self._root is None or Path(os.path.realpath(path)).is_relative_to(self._root)
+    def _stored(self) -> dict[str, LabelledImage]:
+        """The labels of the folder's photos, by key."""
+        images = self.store.images()
+        return {
+            k: images[p.location] for k, p in self.folder.photos.items() if p.location in images
+        }
 
-    def _shown_name(self, key: str) -> str:
-        return self.photos[key].path.relative_to(self.folder).as_posix()
+    def _clear_first(self, confirmed_faces: int | None = None) -> bool:
+        if self._proposer.knows_scheme:
+            return False
+        if confirmed_faces is None:
+            confirmed_faces = _count_confirmed(self._stored())
+        return confirmed_faces < _CLEAR_FACES_FIRST
 
-    def _note(self, key: str) -> str:
-        rank = self._ranks.get(key, _UNRANKED)
-        notes = {_UNRANKED: "", _NO_FACES: "no face", _UNREADABLE: "unreadable", 0: "started"}
-        return notes.get(rank, f"{rank:.0%}")
+    def _picture_to_propose_for(self, key: str) -> Picture:
+        """The proposer first learns from what has been confirmed by now."""
+        if not self._proposer.knows_scheme:
+            stored = _latest_first(self._stored())
+            self._proposer.learn((self.folder.photo(k).path, image) for k, image in stored.items())
+        return self._proposer.finder.load(self.path(key))
+
+    def _completed(self, key: str, faces: list[LabelledFace]) -> list[jsonl.Record]:
+        completed = self._proposer.complete(self._picture_to_propose_for(key), faces)
+        return list(map(jsonl.record_of, completed))
+
+    def _parsed(self, records: list[Any]) -> list[LabelledFace]:
+        faces, count = list(map(jsonl.face_from, records)), len(self.store.scheme)
+        for face in faces:
+            if face.landmarks is not None and len(face.landmarks) != count:
+                raise LabelError(f"a face needs {count} points: reload the page")
+            if abs(face.extra.get("score", 0)) > _LARGEST_SCORE:
+                raise LabelError("a face's score is out of range")
+        return faces
 
 
-def _is_done(image: LabelledImage) -> bool:
-    if image.faces:
-        return not any(face.model_labelled for face in image.faces)
+def _is_confirmed_empty(image: LabelledImage) -> bool:
     return image.extra.get("confirmed") is True
 
 
-def _stored_rank(image: LabelledImage) -> float:
-    """A photo of which some faces are confirmed was left half done, and comes first."""
-    ranks = [_NO_FACES]
+def _is_done(image: LabelledImage) -> bool:
+    if image.extra.get("skipped"):
+        return True
+    if image.faces:
+        return not any(face.model_labelled for face in image.faces)
+    return _is_confirmed_empty(image)
+
+
+def _is_started(image: LabelledImage) -> bool:
+    """Someone has worked on it, and not finished."""
+    touched = "modified" in image.extra or not all(face.model_labelled for face in image.faces)
+    return touched and not _is_done(image)
+
+
+def _latest_first(images: dict[str, LabelledImage]) -> dict[str, LabelledImage]:
+    def modified(key: str) -> str:
+        return str(images[key].extra.get("modified", ""))
+
+    return {key: images[key] for key in sorted(images, key=modified, reverse=True)}
+
+
+def _count_confirmed(images: dict[str, LabelledImage]) -> int:
+    return sum(not face.model_labelled for image in images.values() for face in image.faces)
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def _check_new_boxes(image: LabelledImage, earlier: LabelledImage) -> None:
+    """A faulty box that came with the file must not stand in the way of other edits."""
+    old = [face.box.tolist() for face in earlier.faces if face.box is not None]
+    width, height = image.recorded_size or (float("inf"), float("inf"))
     for face in image.faces:
-        try:
-            sure = face.extra.get("score", 0) * np.mean(face.extra.get("confidence") or 1)
-        except (TypeError, ValueError):  # another tool's idea of "confidence"
-            sure = 0
-        ranks.append(float(sure) * face.model_labelled)
-    return min(ranks)
-
-
-def _starting_labels(folder: Path, file: Path, scheme: Scheme | None, finder: Finder) -> Labels:
-    """The file's; or else those in .pts or .asf files, which the new file would hide."""
-    if file.suffix != ".jsonl":
-        raise LabelError(f"{file}: the page saves JSON Lines, so end the name in .jsonl")
-    if not os.access(file.parent, os.W_OK):
-        raise LabelError(
-            f"cannot write in {file.parent}: give --labels FILE in a folder that you can"
-        )
-    labels = Labels([], Scheme.numbered(0))
-    if file.exists():
-        labels = read(file)
-    elif file == folder / NATIVE and next(walk(folder, FACE_FILES.suffixes), None):
-        labels = read(folder)
-    model = finder.landmarker.scheme if finder.landmarker else Scheme.load("five")
-    scheme = scheme or labels.scheme or stored_scheme(file) or model
-    refuse_other_scheme(file, labels, scheme)
-    return Labels(labels.images, scheme)
+        if face.box is not None and face.sets is None and face.box.tolist() not in old:
+            x0, y0, x1, y1 = face.box.tolist()
+            if not (max(x0, 0) < min(x1, width) and max(y0, 0) < min(y1, height)):
+                raise LabelError("a box has no size, or lies outside the photo")

@@ -1,9 +1,13 @@
-// The open photo, what is selected in it, and every edit with its undoing.
+// The open photo, what is selected in it and in view, and how edits are recorded and undone.
 
-import { call, fetchImage } from "./api.js";
 import * as faces from "./faces.js";
+import { counterparts, merge, same } from "./merge.js";
+import { mergeOrAsk, Photos } from "./photos.js";
+import { fetchImage } from "./shared/api.js";
+import * as boxes from "./shared/boxes.js";
+import { History } from "./shared/history.js";
 
-const MOST_UNDO = 500;
+const SMALLEST_SEEN = 24; // screen pixels
 
 export class Editor extends EventTarget {
   photo = null;
@@ -11,25 +15,54 @@ export class Editor extends EventTarget {
   faceIndex = 0;
   point = 0;
   mode = null; // "add" a face, or "place" a hidden point whose position is not known
-  undone = [];
-  done = [];
-  #before = null;
+  history = new History(); // of { id, before, after, kind }: labels with their selection
+  #draft = null; // { before, labels } during an edit
 
   constructor(scheme, view, saver) {
     super();
     Object.assign(this, { scheme, view, saver, count: scheme.points.length });
+    this.photos = new Photos(saver, (...merged) => this.#adopt(...merged));
+  }
+
+  get labels() {
+    return this.#draft?.labels ?? this.photo?.labels;
+  }
+
+  get faces() {
+    return this.image ? this.labels.faces : [];
   }
 
   get face() {
-    return this.photo?.faces[this.faceIndex];
+    return this.faces[this.faceIndex];
   }
 
   get position() {
     return this.face && faces.position(this.face, this.point);
   }
 
+  // The point that the next click places, if there is one.
+  get pending() {
+    if (!this.face) return undefined;
+    const isSelected = this.mode === "place" || faces.isWaiting(this.face, this.point);
+    return isSelected ? this.point : this.firstWaiting(this.face);
+  }
+
   get placing() {
-    return Boolean(this.face) && (this.mode === "place" || faces.isWaiting(this.face, this.point));
+    return this.pending !== undefined;
+  }
+
+  // Is enough of the selected face on the screen, and large enough, for the user to judge it?
+  get faceInSight() {
+    const box = faces.extent(this.face);
+    const { visible, scale } = this.view;
+    const shown = boxes.area(boxes.intersection(box, visible));
+    const most = Math.min(boxes.area(box), boxes.area(visible));
+    return shown >= most / 3 && Math.max(...boxes.sides(box)) * scale >= SMALLEST_SEEN;
+  }
+
+  firstWaiting(face) {
+    const index = this.scheme.points.findIndex((_, i) => faces.isWaiting(face, i));
+    return index < 0 ? undefined : index;
   }
 
   changed() {
@@ -37,42 +70,43 @@ export class Editor extends EventTarget {
   }
 
   async open(id) {
-    await this.saver.settled();
     const [photo, image] = await Promise.all([
-      call("GET", `photos/${id}`),
-      fetchImage(id).catch((error) => error),
+      this.photos.load(id),
+      fetchImage(`photos/${id}/image`).catch((error) => error),
     ]);
-    if (image instanceof Error) photo.error ??= image.message;
+    if (image.status === 0) throw image; // the server is away, and the photo may be sound
+    photo.error ??= image.message;
     this.image?.close();
-    this.image = photo.error ? null : image;
-    // Undo steps hold the photo as this page last saved it, and still apply if nobody else has.
-    const known = [...this.done, ...this.undone].find((step) => step.photo.id === id)?.photo;
-    if (known && known.version !== photo.version) this.forget(known);
-    this.photo = known?.version === photo.version ? known : photo;
-    this.selectFace(this.#leastSure() ?? 0);
-    if (this.photo.faces.length === 1) this.fitFace();
-    else this.fitPhoto();
-  }
-
-  forget(photo) {
-    this.done = this.done.filter((step) => step.photo !== photo);
-    this.undone = this.undone.filter((step) => step.photo !== photo);
+    Object.assign(this, { photo, image: photo.error ? null : image });
+    this.selectNextFace();
   }
 
   fitFace() {
     if (!this.face) return this.fitPhoto();
-    this.view.fit(faces.bounds(this.face), 1.45);
+    this.view.fit(faces.extent(this.face), 1.45);
     this.changed();
   }
 
   fitPhoto() {
-    this.view.fit([0, 0, this.photo.width ?? 1, this.photo.height ?? 1], 1.04);
+    this.view.fit([0, 0, this.image?.width ?? 1, this.image?.height ?? 1], 1.04);
     this.changed();
   }
 
+  // The view follows the selection, so that nothing is done to a face unseen.
   selectFace(index) {
     this.faceIndex = index;
-    this.selectPoint(this.#firstWaiting(this.face) ?? this.point);
+    this.resumePlacing();
+    this.fitFace();
+  }
+
+  // The first of the unconfirmed faces: one that is half corrected, else by the photo's order.
+  selectNextFace() {
+    const urgency = (face) =>
+      this.photo.clear_first ? faces.clarity(face) : -faces.confidence(face);
+    const [first] = this.faces
+      .filter((face) => !faces.isConfirmed(face))
+      .sort((a, b) => faces.hasHandWork(b) - faces.hasHandWork(a) || urgency(b) - urgency(a));
+    this.selectFace(first ? this.faces.indexOf(first) : 0);
   }
 
   selectPoint(index) {
@@ -81,64 +115,13 @@ export class Editor extends EventTarget {
     this.changed();
   }
 
-  // An edit that takes a while, such as a drag, lies between `begin` and `commit`.
-  begin() {
-    this.#before ??= this.#snapshot();
+  resumePlacing() {
+    this.selectPoint((this.face && this.firstWaiting(this.face)) ?? this.point);
   }
 
-  commit(continues = false) {
-    const before = this.#before,
-      after = this.#snapshot(),
-      last = this.done.at(-1);
-    this.#before = null;
-    if (before && before.labels !== after.labels) {
-      if (continues && last?.photo === this.photo) last.after = after;
-      else this.done = [...this.done.slice(-MOST_UNDO), { photo: this.photo, before, after }];
-      this.undone = [];
-      this.saver.save(this.photo);
-    }
+  revealPoint() {
+    if (this.position) this.view.reveal(this.position);
     this.changed();
-  }
-
-  edit(change, continues = false) {
-    if (!this.image) return;
-    this.begin();
-    change();
-    this.commit(continues);
-  }
-
-  undo() {
-    return this.#travel("done", "undone", "before");
-  }
-
-  redo() {
-    return this.#travel("undone", "done", "after");
-  }
-
-  put(point) {
-    if (!this.face || !this.count) return;
-    const placing = this.placing;
-    this.edit(() => faces.place(this.face, this.point, point, this.count));
-    if (placing) this.selectFace(this.faceIndex);
-  }
-
-  nudge(dx, dy, continues) {
-    const point = this.face?.landmarks?.[this.point];
-    if (point)
-      this.edit(
-        () => faces.place(this.face, this.point, [point[0] + dx, point[1] + dy], this.count),
-        continues,
-      );
-  }
-
-  toggleHidden() {
-    if (!this.face || !this.count) return;
-    if (!faces.isHidden(this.face, this.point)) {
-      const placing = this.placing;
-      this.edit(() => faces.hide(this.face, this.point, this.count));
-      if (placing) this.selectFace(this.faceIndex);
-    } else if (this.position) this.put(this.position);
-    else this.toggleMode("place");
   }
 
   toggleMode(mode) {
@@ -146,103 +129,85 @@ export class Editor extends EventTarget {
     this.changed();
   }
 
-  async addFace(box) {
-    const answer = await call("POST", `photos/${this.photo.id}/propose`, { box });
-    this.edit(() => {
-      this.photo.faces.push(...answer.faces);
-      this.photo.confirmed = false;
-      this.selectFace(this.photo.faces.length - 1);
-    });
-    this.fitFace();
+  // Between `begin` and `commit` or `cancel`, `faces` is a copy that may be changed.
+  begin() {
+    this.#draft = { before: this.#snapshot(), labels: structuredClone(this.photo.labels) };
   }
 
-  removeFace() {
-    if (!this.face) return;
-    this.edit(() => {
-      this.photo.faces.splice(this.faceIndex, 1);
-      this.photo.confirmed = false;
-      this.selectFace(this.#leastSure() ?? 0);
-    });
-    this.fitFace();
+  cancel() {
+    this.#draft = null;
+    this.resumePlacing();
   }
 
-  async proposeAgain() {
-    await this.saver.settled();
-    const answer = await call("POST", `photos/${this.photo.id}/propose`, {});
-    const kept = this.photo.faces.filter(faces.isConfirmed);
-    const isNew = (face) =>
-      !kept.some((old) => faces.contains(face.box, faces.centre(faces.bounds(old))));
-    this.edit(() => {
-      this.photo.faces = [...kept, ...answer.faces.filter(isNew)];
-      this.selectFace(this.#leastSure() ?? 0);
-    });
-  }
-
-  // Resolves to "waiting" if a point must be placed first, "more" faces, or "done" with the photo.
-  async confirm(all) {
-    const chosen = all ? this.photo.faces : this.photo.faces.filter((face) => face === this.face);
-    const unready = chosen.find((face) => this.#firstWaiting(face) !== undefined);
-    if (unready) {
-      this.selectFace(this.photo.faces.indexOf(unready));
-      return "waiting";
+  // `kind` is kept with the undo step. With `continues`, the edit joins the step before it.
+  commit({ kind, continues } = {}) {
+    const { photo, history } = this;
+    const { before, labels } = this.#draft;
+    const after = this.#snapshot();
+    const selected = this.face;
+    this.#draft = null;
+    if (!same(before.labels, labels)) {
+      if (continues && history.last?.id === photo.id) history.last.after = after;
+      else history.add({ id: photo.id, before, after, kind });
+      // A merge may have replaced the photo's labels since `begin`.
+      this.#replaceLabels(merge(before.labels, labels, photo.labels).withMine, selected);
+      this.photos.save(photo);
     }
-    this.edit(() => {
-      chosen.forEach(faces.confirm);
-      if (!chosen.length) this.photo.confirmed = true;
-    });
-    if (this.#leastSure() === undefined) return "done";
-    await this.#fillWaiting();
-    this.selectFace(this.#leastSure() ?? 0);
-    this.fitFace();
-    return "more";
+    this.changed();
   }
 
-  // The face just confirmed shows the server where a new scheme's points lie on the others.
-  async #fillWaiting() {
-    if (this.photo.faces.every((face) => this.#firstWaiting(face) === undefined)) return;
-    await this.saver.settled();
-    const answer = await call("POST", `photos/${this.photo.id}/propose`, {});
-    this.edit(() => {
-      for (const face of this.photo.faces) {
-        const middle = faces.centre(faces.bounds(face));
-        const proposal = answer.faces.find((other) => faces.contains(other.box, middle));
-        proposal?.landmarks.forEach(
-          (point, i) =>
-            point && faces.isWaiting(face, i) && faces.place(face, i, point, this.count),
-        );
-      }
-    }, true);
+  edit(change, options) {
+    if (!this.image) return;
+    this.begin();
+    change(this.labels);
+    this.commit(options);
   }
 
-  #firstWaiting(face) {
-    const index = face ? this.scheme.points.findIndex((_, i) => faces.isWaiting(face, i)) : -1;
-    return index < 0 ? undefined : index;
+  undo() {
+    return this.history.undo((step) => this.#restore(step.id, step.after, step.before));
   }
 
-  #leastSure() {
-    const open = this.photo.faces.filter((face) => !faces.isConfirmed(face));
-    const [least] = open.sort((a, b) => faces.sureness(a) - faces.sureness(b));
-    return least && this.photo.faces.indexOf(least);
+  redo() {
+    return this.history.redo((step) => this.#restore(step.id, step.before, step.after));
   }
 
   #snapshot() {
-    const labels = JSON.stringify({ faces: this.photo.faces, confirmed: this.photo.confirmed });
-    return { labels, faceIndex: this.faceIndex, point: this.point };
+    return { labels: this.labels, faceIndex: this.faceIndex, point: this.point };
   }
 
-  async #travel(from, to, side) {
-    const step = this[from].at(-1);
-    if (!step || this.#before) return;
-    const elsewhere = step.photo !== this.photo;
-    if (elsewhere) await this.open(step.photo.id);
-    if (step.photo !== this.photo) return; // it was changed elsewhere, so the step is void
-    this[to].push(this[from].pop());
-    const { labels, faceIndex, point } = step[side],
-      moved = faceIndex !== this.faceIndex;
-    Object.assign(this.photo, JSON.parse(labels));
-    Object.assign(this, { faceIndex, point, mode: null });
-    this.saver.save(this.photo);
-    if (elsewhere || moved) this.fitFace();
+  // Applies only the difference between two snapshots, so that other tabs' edits stay.
+  async #restore(id, from, to) {
+    const elsewhere = id !== this.photo.id;
+    if (elsewhere) await this.open(id);
+    const { photo, faceIndex } = this;
+    const { labels } = await mergeOrAsk(photo, from.labels, to.labels, photo.labels);
+    this.#replaceLabels(labels, to.labels.faces[to.faceIndex]);
+    this.photos.save(photo);
+    this.selectPoint(to.point);
+    if (elsewhere || faceIndex !== this.faceIndex || !this.face || !this.faceInSight)
+      this.fitFace();
+    else this.revealPoint();
+  }
+
+  #adopt(photo, labels, rejected) {
+    if (rejected) {
+      const [before, after] = [rejected, labels].map((one) => ({
+        ...this.#snapshot(),
+        labels: one,
+      }));
+      this.history.add({ id: photo.id, before, after });
+    }
+    if (photo !== this.photo || this.#draft) photo.labels = labels;
+    else this.#replaceLabels(labels, this.face);
     this.changed();
+  }
+
+  // The selection stays on what has become of the face `selected`.
+  #replaceLabels(labels, selected) {
+    this.photo.labels = labels;
+    const successor = selected && counterparts([selected], labels.faces).get(selected);
+    if (labels.faces.includes(selected)) this.faceIndex = labels.faces.indexOf(selected);
+    else if (successor) this.faceIndex = labels.faces.indexOf(successor);
+    else this.selectNextFace();
   }
 }

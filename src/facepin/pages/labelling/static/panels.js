@@ -1,106 +1,104 @@
-// The text and buttons round the photo. Names go in as text, never as markup.
+// The text and buttons round the photo.
 
 import * as faces from "./faces.js";
-
-export const $ = (id) => document.getElementById(id);
-
-export const counted = (count, noun) =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-
-const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
-
-export function row(name, note, onclick) {
-  const button = element("button", { title: name, onclick });
-  button.append(element("span"), element("small", { textContent: note }));
-  button.firstChild.append(element("bdi", { textContent: name }));
-  return button;
-}
+import { $, element, row } from "./shared/dom.js";
 
 export class Panels {
   #shownPoint = null;
 
-  constructor(editor) {
-    this.editor = editor;
+  constructor(editor, commands) {
+    Object.assign(this, { editor, commands });
     const { points, groups } = editor.scheme;
-    const groupOf = new Map(
-      Object.entries(groups)
-        .reverse()
-        .flatMap(([name, members]) => members.map((i) => [i, name])),
-    );
+    const groupOf = (i) => Object.keys(groups).find((name) => groups[name].includes(i));
     this.rows = points.map((name, i) => {
-      const button = row(name, "", () => {
+      const select = () => {
         editor.selectPoint(i);
-        if (editor.position) editor.view.reveal(editor.position);
-      });
-      if (groupOf.get(i) !== groupOf.get(i - 1))
-        $("points").append(element("h2", { textContent: groupOf.get(i) ?? "other" }));
+        editor.revealPoint();
+      };
+      const button = row(name, "", () => commands.run(select));
+      if (groupOf(i) !== groupOf(i - 1)) {
+        $("points").append(element("h2", { textContent: groupOf(i) ?? "other" }));
+      }
       $("points").append(button);
       return button;
     });
   }
 
   show() {
-    const { editor } = this,
-      { photo, face } = editor;
+    const { photo, face, history, image, mode, placing, point } = this.editor;
+    if (!photo) return;
     $("name").textContent = photo.name;
     document.title = `${photo.name} - facepin label`;
-    $("undo").disabled = !editor.done.length;
-    $("redo").disabled = !editor.undone.length;
+    $("unreadable").textContent = photo.error ?? "";
+    $("undo").disabled = !history.done.length;
+    $("redo").disabled = !history.undone.length;
     for (const id of ["remove", "hide", "fit-face"]) $(id).disabled = !face;
-    for (const id of ["add", "propose", "confirm"]) $(id).disabled = !editor.image;
-    $("add").ariaPressed = editor.mode === "add";
-    $("hide").firstChild.textContent =
-      face && faces.isHidden(face, editor.point) ? "Show point" : "Hide point";
-    const settled = face ? faces.isConfirmed(face) : photo.confirmed;
-    $("confirm").firstChild.textContent = settled
-      ? "Go on"
-      : face
-        ? "Confirm face"
-        : "Confirm: no faces";
-    $("state").className = settled ? "confirmed" : "proposed";
-    $("state").textContent = settled
-      ? "Confirmed"
-      : face
-        ? "Model-labelled, not yet confirmed"
-        : "";
+    for (const id of ["add", "propose"]) $(id).disabled = !image;
+    $("add").ariaPressed = mode === "add";
+    const isHidden = face && faces.isHidden(face, point);
+    $("hide").firstChild.textContent = isHidden ? "Show point" : "Hide point";
     $("hint").textContent = this.#hint();
-    $("hint").classList.toggle("urgent", Boolean(editor.mode || editor.placing));
+    $("hint").classList.toggle("urgent", Boolean(mode || placing));
+    this.#showState();
     this.#showFaces();
     this.#showPoints();
   }
 
   #hint() {
-    const { photo, face, mode, placing, scheme, point } = this.editor;
-    if (photo.error) return `This photo cannot be shown (${photo.error}). Press N for the next.`;
+    const { labels, image, face, mode, pending, point, scheme } = this.editor;
+    if (!image) return "This photo cannot be shown. Press Enter to skip it.";
     if (mode === "add") return "Drag a box round the face. Esc cancels.";
-    const name = scheme.points[point],
-      side = /left|right/i.exec(name);
-    const click = `Click where ${name} is${side ? ` (the person's own ${side[0].toLowerCase()})` : ""}`;
-    if (mode === "place") return `${click}. Esc cancels.`;
-    if (placing) return `${click}, or press H if it cannot be seen.`;
-    if (!face)
-      return photo.confirmed
+    if (pending !== undefined) {
+      const name = scheme.points[pending];
+      const side = /left|right/i.exec(name)?.[0].toLowerCase();
+      const click = `Click where ${name} is${side ? ` (the person's own ${side})` : ""}`;
+      if (mode === "place") return `${click}. Esc cancels.`;
+      return pending === point ? `${click}, or press H if it cannot be seen.` : `${click}.`;
+    }
+    if (!face) {
+      return labels.confirmed
         ? ""
         : "No faces here. Press A to add one, or Enter if there are none.";
+    }
     if (faces.isConfirmed(face)) return "";
     return "Drag any point that is off, then press Enter. Not a face? Press Del.";
   }
 
+  #showState() {
+    const [action, state, isConfirmed] = this.#state();
+    $("confirm").firstChild.textContent = action;
+    $("state").textContent = state;
+    $("state").className = isConfirmed ? "confirmed" : "proposed";
+  }
+
+  // What Enter does, the selected face's state, and whether that is final.
+  #state() {
+    const { labels, image, face, faceIndex } = this.editor;
+    if (!image) return ["Skip photo", "", false];
+    if (!face) {
+      return labels.confirmed
+        ? ["Go on", "Confirmed: no faces", true]
+        : ["Confirm: no faces", "", false];
+    }
+    const which = `Face ${faceIndex + 1} of ${labels.faces.length}`;
+    if (faces.isConfirmed(face)) return ["Go on", `${which}: Confirmed`, true];
+    return ["Confirm face", `${which}: ${face.edited ? "Not yet confirmed" : "Proposed"}`, false];
+  }
+
   #showFaces() {
-    const { editor } = this;
-    const chips = editor.photo.faces.map((face, i) => {
-      const confirmed = faces.isConfirmed(face);
+    const { editor, commands } = this;
+    const chips = editor.faces.map((face, i) => {
+      const isConfirmed = faces.isConfirmed(face);
       return element("button", {
-        textContent: `${editor.photo.faces.length < 4 ? "Face " : ""}${i + 1}${confirmed ? " \u2713" : ""}`,
-        className: confirmed ? "confirmed" : "proposed",
+        textContent: `${i + 1}${isConfirmed ? "\u2713" : ""}`,
+        title: `Face ${i + 1}`,
+        className: isConfirmed ? "confirmed" : `proposed${face.edited ? " edited" : ""}`,
         ariaPressed: i === editor.faceIndex,
-        onclick: () => {
-          editor.selectFace(i);
-          editor.fitFace();
-        },
+        onclick: () => commands.run(() => editor.selectFace(i)),
       });
     });
     $("faces").replaceChildren(...chips);
+    scrollWithin($("faces"), chips[editor.faceIndex]);
   }
 
   #showPoints() {
@@ -113,7 +111,14 @@ export class Panels {
       button.className = faces.isWaiting(face, i) ? "waiting" : "";
       button.ariaPressed = i === point;
     });
-    if (point !== this.#shownPoint) this.rows[point]?.scrollIntoView({ block: "nearest" });
+    if (point !== this.#shownPoint) scrollWithin($("points"), this.rows[point]);
     this.#shownPoint = point;
   }
+}
+
+// `scrollIntoView` would scroll the whole panel too, and take the Confirm button away.
+function scrollWithin(list, item) {
+  if (!item) return;
+  const [outer, inner] = [list, item].map((node) => node.getBoundingClientRect());
+  list.scrollTop += Math.min(0, inner.top - outer.top) + Math.max(0, inner.bottom - outer.bottom);
 }

@@ -1,160 +1,173 @@
-// What the mouse, pen or finger does on the photo.
+// What clicks and drags on the photo mean.
 
+import { addFace, putPoint } from "./edits.js";
 import * as faces from "./faces.js";
+import * as boxes from "./shared/boxes.js";
+import { Gestures } from "./shared/gestures.js";
 
-const REACH = 11,
-  STILL = 4,
-  SMALLEST_BOX = 12; // screen pixels
-const FINE = 0.2,
-  DOUBLE_CLICK_MS = 700;
+// In screen pixels.
+const REACH = 11;
+const SMALLEST_DRAWN_BOX = 12;
+const SMALLEST_EDITABLE_FACE = 80; // of those that are not selected
+// In the photo's pixels.
+const SMALLEST_BOX = 4;
+
+const plus = (point, offset) => point.map((value, axis) => value + offset[axis]);
 
 export class Pointer {
   at = null; // in the photo
-  hover = null;
+  target = null; // under the pointer: { faceIndex, point }, { corner } or { edge }
   box = null; // of a face being added
-  #gesture = null;
-  #actedAt = -Infinity; // a click that did something is not half of a double click
+  #clickWasIdle = false; // a click that did something is not half of a double click
 
-  // `run(action)` carries out an action that waits for the server; `redraw()` follows each move.
-  constructor(editor, run, redraw) {
-    Object.assign(this, { editor, run, view: editor.view });
-    const { canvas } = this.view;
-    const on = (type, handler) =>
-      canvas.addEventListener(
-        type,
-        (event) => {
-          if (!editor.image) return;
-          handler(event);
-          redraw();
-        },
-        { passive: false },
-      );
-    on("pointerdown", (event) => this.#press(event));
-    on("pointermove", (event) => this.#move(event));
-    on("pointerup", () => this.#release());
-    on("pointercancel", () => this.#release());
-    on("pointerleave", () => (this.at = this.hover = null));
-    on("contextmenu", (event) => event.preventDefault());
-    on("dblclick", (event) => {
-      const free = !this.hover && event.timeStamp - this.#actedAt > DOUBLE_CLICK_MS;
-      if (free) editor.put(this.view.toPhoto(event));
-    });
-    on("wheel", (event) => {
-      event.preventDefault();
-      const pixels = event.deltaY * (event.deltaMode ? 30 : 1) * (event.ctrlKey ? 4 : 1); // Ctrl: a pinch
-      this.view.zoom(Math.exp(-pixels / 500), this.view.toPhoto(event));
+  constructor(editor, commands, redraw) {
+    Object.assign(this, { editor, commands, view: editor.view });
+    this.gestures = new Gestures(this.view, {
+      enabled: () => Boolean(editor.image) && !commands.working,
+      hover: (spot) => this.#hover(spot),
+      click: (spot) => this.#click(spot),
+      doubleClick: (spot) => this.#doubleClick(spot),
+      drag: (start) => this.#drag(start),
+      redraw,
     });
   }
 
-  get busy() {
-    return this.#gesture !== null;
-  }
-
-  // The point, box corner or box edge under `spot`.
-  #target(spot) {
-    const { editor } = this,
-      reach = REACH / this.view.scale;
-    if (editor.mode === "add") return null;
-    let best = null,
-      least = editor.placing ? reach / 2 : reach;
-    editor.photo.faces.forEach((face, faceIndex) => {
-      const box = faces.bounds(face);
-      if (face !== editor.face && (box[2] - box[0]) * this.view.scale < 80) return;
-      face.landmarks?.forEach((_, point) => {
-        const gap = faces.position(face, point)
-          ? faces.distance(faces.position(face, point), spot)
-          : Infinity;
-        // Of points that lie on each other, as a closed mouth's do, the selected one or face's wins.
-        const handicap = face !== editor.face ? 0.5 : point === editor.point ? -0.12 : 0;
-        const favoured = gap + handicap * reach;
-        if (favoured < least) [best, least] = [{ faceIndex, point }, favoured];
-      });
-    });
-    const box = editor.face?.box;
-    if (best || !box || editor.placing) return best;
-    const corner = faces.corners(box).findIndex((point) => faces.distance(point, spot) < reach);
-    if (corner >= 0) return { corner };
-    return faces.contains(box, spot, reach / 2) && !faces.contains(box, spot, -reach / 2)
-      ? { edge: true }
-      : null;
-  }
-
-  #press(event) {
-    if (this.#gesture || document.body.ariaBusy === "true") return;
-    const { editor } = this,
-      start = this.view.toPhoto(event),
-      main = event.button === 0;
-    const target = main ? this.#target(start) : null;
-    this.view.canvas.setPointerCapture(event.pointerId);
-    this.#gesture = {
-      target,
-      start,
-      main,
-      last: event,
-      travelled: 0,
-      adding: main && editor.mode === "add",
-    };
-    if (target?.point !== undefined) {
-      editor.faceIndex = target.faceIndex;
-      editor.selectPoint(target.point);
-    }
-    if (target?.corner !== undefined)
-      target.opposite = faces.corners(editor.face.box)[(target.corner + 2) % 4];
-    if (target) editor.begin();
-  }
-
-  #move(event) {
-    const { editor, view } = this,
-      gesture = this.#gesture;
-    this.at = view.toPhoto(event);
-    if (!gesture) {
-      this.hover = this.#target(this.at);
-      view.canvas.style.cursor = this.#cursor();
-      return;
-    }
-    const step = [event.clientX - gesture.last.clientX, event.clientY - gesture.last.clientY];
-    const [dx, dy] = step.map((pixels) => (pixels / view.scale) * (event.shiftKey ? FINE : 1));
-    const { target } = gesture;
-    gesture.last = event;
-    gesture.travelled += Math.hypot(...step);
-    if (gesture.adding) this.box = faces.boxBetween(gesture.start, this.at);
-    else if (!target) view.centre = [view.centre[0] - dx, view.centre[1] - dy];
-    else if (target.opposite) editor.face.box = faces.boxBetween(target.opposite, this.at);
-    else if (target.edge) faces.shift(editor.face, [dx, dy]);
-    else if (gesture.travelled) {
-      const [x, y] = gesture.exact ?? editor.position; // unrounded, or fine moves would be lost
-      gesture.exact = [x + dx, y + dy];
-      faces.place(editor.face, editor.point, gesture.exact, editor.count);
-    }
+  #hover(spot) {
+    this.at = spot;
+    this.target = spot && this.#targetAt(spot);
+    this.view.canvas.style.cursor = this.#cursor();
   }
 
   #cursor() {
-    const { editor, hover } = this;
-    if (hover?.edge) return "move";
-    if (hover?.corner !== undefined) return hover.corner % 2 ? "nesw-resize" : "nwse-resize";
-    return hover || editor.placing || editor.mode ? "crosshair" : "grab";
+    const { editor, target } = this;
+    if (target?.edge) return "move";
+    if (target?.corner !== undefined) return target.corner % 2 ? "nesw-resize" : "nwse-resize";
+    return target || editor.placing || editor.mode ? "crosshair" : "grab";
   }
 
-  #release() {
-    const { editor, box } = this,
-      gesture = this.#gesture;
-    this.#gesture = this.box = null;
-    if (!gesture) return;
-    if (gesture.target) return editor.commit();
-    if (gesture.adding) {
-      const side = box ? Math.min(box[2] - box[0], box[3] - box[1]) * this.view.scale : 0;
-      if (side >= SMALLEST_BOX) this.run(() => editor.addFace(box));
-    } else if (gesture.main && gesture.travelled < STILL) this.#click(gesture.start);
+  #targetAt(spot) {
+    if (this.editor.mode === "add") return null;
+    const reach = REACH / this.view.scale;
+    return this.#pointAt(spot, reach) ?? this.#boxPartAt(spot, reach);
+  }
+
+  #pointAt(spot, reach) {
+    const { editor } = this;
+    const { placing } = editor;
+    let best = null;
+    let least = placing ? reach / 2 : reach;
+    editor.faces.forEach((face, faceIndex) => {
+      const isSmall = boxes.sides(faces.bounds(face))[0] * this.view.scale < SMALLEST_EDITABLE_FACE;
+      if (face !== editor.face && (placing || isSmall)) return;
+      face.landmarks?.forEach((_, point) => {
+        const position = faces.position(face, point);
+        if (!position) return;
+        // Of points that lie on each other, as a closed mouth's do, the selected one or face's wins.
+        let gap = boxes.distance(position, spot);
+        if (face !== editor.face) gap += 0.5 * reach;
+        else if (point === editor.point) gap -= 0.12 * reach;
+        if (gap < least) [best, least] = [{ faceIndex, point }, gap];
+      });
+    });
+    return best;
+  }
+
+  #boxPartAt(spot, reach) {
+    const box = this.editor.face?.box;
+    if (!box) return null;
+    const corner = boxes.corners(box).findIndex((point) => boxes.distance(point, spot) < reach);
+    if (corner >= 0) return { corner };
+    const [outer, inner] = [reach / 2, -reach / 2].map((by) => boxes.grown(box, by));
+    return boxes.contains(outer, spot) && !boxes.contains(inner, spot) ? { edge: true } : null;
   }
 
   #click(spot) {
-    const { editor } = this,
-      under = (face) => faces.contains(faces.bounds(face), spot);
-    const other = editor.face && under(editor.face) ? -1 : editor.photo.faces.findIndex(under);
-    if (other >= 0 || editor.placing) this.#actedAt = performance.now();
-    if (other >= 0) {
-      editor.selectFace(other);
-      editor.fitFace();
-    } else if (editor.placing) editor.put(spot);
+    const { editor } = this;
+    const target = this.#targetAt(spot);
+    const other = this.#otherFaceAt(spot);
+    this.#clickWasIdle = false;
+    if (editor.mode === "add") return;
+    if (target?.point !== undefined) this.#select(target);
+    else if (other !== undefined) editor.selectFace(other);
+    else if (editor.placing) putPoint(editor, editor.pending, spot);
+    else this.#clickWasIdle = !target;
+  }
+
+  // Only on the face that is being corrected: elsewhere, people double-click to zoom or to select.
+  #doubleClick(spot) {
+    const { editor } = this;
+    const { face } = editor;
+    if (!this.#clickWasIdle || !face || !editor.count || faces.isConfirmed(face)) return;
+    const under = editor.faces.filter((one) => boxes.contains(faces.bounds(one), spot));
+    if (under.length === 1 && under[0] === face) putPoint(editor, editor.point, spot);
+  }
+
+  #select({ faceIndex, point }) {
+    this.editor.faceIndex = faceIndex;
+    this.editor.selectPoint(point);
+  }
+
+  // While points are being placed, the selected face keeps its surroundings too: ears lie there.
+  #otherFaceAt(spot) {
+    const { face, placing, faces: all } = this.editor;
+    if (!face) return undefined;
+    const own = faces.bounds(face);
+    const margin = placing ? Math.max(...boxes.sides(own)) / 2 : 0;
+    if (boxes.contains(boxes.grown(own, margin), spot)) return undefined;
+    const gap = (index) => boxes.distance(boxes.centre(faces.bounds(all[index])), spot);
+    const under = [...all.keys()].filter((index) => boxes.contains(faces.bounds(all[index]), spot));
+    return under.sort((a, b) => gap(a) - gap(b))[0];
+  }
+
+  #drag(start) {
+    const { editor } = this;
+    if (editor.mode === "add") return this.#drawBox(start);
+    const target = this.#targetAt(start);
+    if (!target) return null;
+    if (target.point !== undefined) this.#select(target);
+    const original = editor.face;
+    editor.begin();
+    return {
+      move: (offset) => {
+        const face = structuredClone(original);
+        this.#apply(face, target, offset);
+        // An unusable box stays as it last was. A point may move whatever its face's box is like.
+        if (target.point !== undefined || this.#isUsable(face.box)) {
+          editor.faces[editor.faceIndex] = face;
+        }
+      },
+      finish: () => {
+        editor.commit();
+        editor.resumePlacing();
+      },
+      cancel: () => editor.cancel(),
+    };
+  }
+
+  #apply(face, { point, corner }, offset) {
+    if (point !== undefined) {
+      faces.place(face, point, plus(faces.position(face, point), offset), this.editor.count);
+    } else if (corner !== undefined) {
+      const corners = boxes.corners(face.box);
+      faces.resize(face, boxes.around([plus(corners[corner], offset), corners[(corner + 2) % 4]]));
+    } else faces.shift(face, offset);
+  }
+
+  #drawBox(start) {
+    return {
+      move: (offset) => (this.box = boxes.around([start, plus(start, offset)])),
+      finish: () => {
+        const { box } = this;
+        this.box = null;
+        const drawn = Math.min(...boxes.sides(box)) * this.view.scale >= SMALLEST_DRAWN_BOX;
+        if (drawn && this.#isUsable(box)) this.commands.run(() => addFace(this.editor, box));
+      },
+      cancel: () => (this.box = null),
+    };
+  }
+
+  #isUsable(box) {
+    const { width, height } = this.editor.image;
+    return Math.min(...boxes.sides(boxes.intersection(box, [0, 0, width, height]))) >= SMALLEST_BOX;
   }
 }
