@@ -10,6 +10,7 @@ from PIL import Image
 from facepin import Scheme
 from facepin.datasets import LabelledImage, read
 from facepin.errors import LabelError
+from facepin.media.images import save
 
 NAN = [np.nan, np.nan]
 PTS = "version: 1\nn_points:  2\n{\n11.5 21\n31 41.25\n}\n"
@@ -308,3 +309,14 @@ def test_covered_points_follow_their_columns_into_a_scheme(folder):
 def test_a_folder_without_labels_says_so(folder):
     with pytest.raises(LabelError, match="holds no labels"):
         read(folder)
+
+
+@pytest.mark.parametrize("name", ["found.jsonl", "found.csv", "found.parquet"])
+def test_the_results_of_find_are_model_labelled_faces(tmp_path, portrait, finder, cli, name):
+    save(tmp_path / "a.png", portrait)
+    written(tmp_path, "broken.png", "no picture")
+    cli("find", tmp_path, "-o", tmp_path / name)
+    labels = read(tmp_path / name)
+    assert [image.labelled for image in labels.images] == [True, False]
+    assert (labels.scheme.name, only_face(labels).model_labelled) == ("ibug68", True)
+    assert_allclose(only_face(labels).landmarks, finder.find(portrait).landmarks[0], atol=0.01)

@@ -32,6 +32,7 @@ class Format(NamedTuple):
 
 
 JSON_LINES = Format("JSON Lines", "jsonl", (".jsonl", ".ndjson"))
+PARQUET = Format("Parquet", "parquet", (".parquet",))
 DEEPLABCUT = Format("DeepLabCut", "deeplabcut", (".csv", ".tsv"), r'(?m)^"?bodyparts"?[,;\t|]')
 TABLE = Format("CSV", "table", (".csv", ".tsv"))
 LABEL_STUDIO = Format(
@@ -51,6 +52,7 @@ WIDER = Format("WIDER FACE", "wider", (".txt",))
 # The first that fits a file is taken.
 FORMATS = (
     JSON_LINES,
+    PARQUET,
     DEEPLABCUT,
     TABLE,
     LABEL_STUDIO,
@@ -122,7 +124,7 @@ def _locate_in_folder(folder: Path) -> tuple[Path, Format]:
         found = format_of(file) if file.is_file() and not is_companion(file) else None
         if found is LABELME:
             return folder, LABELME
-        if found not in (None, WIDER):  # any note ends in .txt
+        if found not in (None, WIDER, PARQUET):  # these are more often notes and results
             sets.append(file)
     if len(sets) == 1:
         return locate(sets[0])
