@@ -12,6 +12,10 @@ class ImageError(FacepinError):
     """A picture or video cannot be read or written."""
 
 
+class BrokenVideoError(ImageError):
+    """Only part of a video could be read. That part's results have been given, or written."""
+
+
 class ModelError(FacepinError):
     """A model cannot be found, loaded or run on the device asked for."""
 

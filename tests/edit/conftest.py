@@ -50,12 +50,13 @@ def write_clip():
         pix_fmt="yuv420p",
         sounds=(),
         rotation=None,
-        tags=None,
+        muxer=None,
+        wave=None,
+        field_order=None,
         **settings,
     ):
         """`sounds` names a codec for each audio stream; those come before the video."""
-        with av.open(str(path), "w", options=tags and {"movflags": "use_metadata_tags"}) as file:
-            file.metadata.update(tags or {})
+        with av.open(str(path), "w", container_options=muxer) as file:
             tracks = [file.add_stream(name, 48000, layout="mono") for name in sounds]
             tick = Fraction(1, 1000) if milliseconds else 1 / Fraction(rate)
             video = file.add_stream(codec, rate, time_base=tick, pix_fmt=pix_fmt, **settings)
@@ -64,15 +65,28 @@ def write_clip():
                 video.options = {"crf": "14", "preset": "veryfast"}
             if rotation:
                 video.set_display_rotation(*rotation)
+            if field_order:
+                video.options = {**video.options, "flags": "+ildct+ilme"}
+                video.field_order, graph = {"tff": 2, "bff": 3}[field_order], av.filter.Graph()
+                start = graph.add_buffer(None, video.width, video.height, "rgb24", time_base=tick)
+                graph.link_nodes(start, graph.add("setfield", field_order), graph.add("buffersink"))
             for i, pixels in enumerate(frames):
                 frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
-                frame = frame.reformat(format=pix_fmt, dst_colorspace=settings.get("colorspace"))
+                if field_order:
+                    graph.vpush(frame)
+                    frame = graph.vpull()
+                frame = frame.reformat(
+                    format=pix_fmt,
+                    dst_colorspace=settings.get("colorspace"),
+                    dst_color_range=field_order and "MPEG",
+                )
                 frame.pts, frame.time_base = milliseconds[i] if milliseconds else i, tick
                 file.mux(video.encode(frame))
             file.mux(video.encode())
             for pitch, track in enumerate(tracks, 1):
-                wave = np.sin(np.arange(int(48000 * len(frames) / rate)) * 0.05 * pitch) / 2
-                sound = av.AudioFrame.from_ndarray(wave[None].astype("f"), "fltp", "mono")
+                tone = np.sin(np.arange(int(48000 * len(frames) / rate)) * 0.05 * pitch) / 2
+                samples = (tone if wave is None else wave).astype("f")
+                sound = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
                 sound.sample_rate, sound.pts = 48000, 0
                 file.mux(track.encode(sound) + track.encode())
         return path

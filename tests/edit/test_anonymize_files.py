@@ -74,6 +74,25 @@ def test_chosen_ids_stay_clear(tmp_path, write_clip, read_clip, portrait, astron
     assert kept not in tracked[-1].faces.ids
 
 
+def test_an_unknown_id_is_an_error(tmp_path, write_clip, scene, red_finder):
+    source, target = write_clip(tmp_path / "a.mp4", [scene((40, 30))] * 3), tmp_path / "b.mp4"
+    with pytest.raises(FacepinError, match=r"no face has the id 7 .*from 0 to 0"):
+        anonymize_file(source, target, red_finder, keep_ids=[0, 7], id_finder=red_finder)
+    assert list(tmp_path.iterdir()) == [source]
+    Image.fromarray(scene((40, 30))).save(tmp_path / "a.png")
+    with pytest.raises(FacepinError, match="only the faces in a video"):
+        anonymize_file(tmp_path / "a.png", tmp_path / "b.png", red_finder, keep_ids=[0])
+
+
+def test_a_dim_video_is_masked_and_stays_dim(tmp_path, write_clip, read_clip, portrait):
+    frames = [portrait[::4, ::4] // 8 + 8] * 3
+    anonymize_file(write_clip(tmp_path / "a.mp4", frames), tmp_path / "b.mp4")
+    masked = read_clip(tmp_path / "b.mp4")[1]
+    assert masked[:, 40:80, 48:84].max() < 4
+    before = read_clip(tmp_path / "a.mp4")[1]
+    assert masked[:, :20, 100:].mean() == pytest.approx(before[:, :20, 100:].mean(), abs=2)
+
+
 def test_a_video_loses_its_tags_and_cover(tmp_path, write_clip, scene, red_finder):
     plain = write_clip(tmp_path / "plain.mkv", [scene((40, 30))] * 3)
     cover = io.BytesIO()
@@ -92,8 +111,10 @@ def test_a_video_loses_its_tags_and_cover(tmp_path, write_clip, scene, red_finde
         assert secret not in (tmp_path / "b.mkv").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.jpg", "a.gif"])
-def test_a_truncated_file_leaves_the_target_alone(tmp_path, write_clip, red_finder, name):
+@pytest.mark.parametrize("name", ["a.mp4", "a.jpg", "a.gif"])
+def test_a_file_with_nothing_left_to_read_leaves_the_target_alone(
+    tmp_path, write_clip, red_finder, name
+):
     frames = list(np.random.default_rng(0).integers(0, 255, (80, 32, 32, 3), np.uint8))
     source, target = tmp_path / name, tmp_path / f"old-{name}"
     if name in ("a.jpg", "a.gif"):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import facepin
 from facepin import FacepinError
 from facepin.edit.clips import track_video
 from facepin.media.video import is_video
@@ -125,7 +126,7 @@ def test_the_shape_of_pixels_is_kept(tmp_path, write_clip, scene, red_finder):
 
 @pytest.mark.parametrize(
     ("target", "message"),
-    [("b.webm", "audio cannot be kept"), ("b.png", "video format"), ("a.mp4", "overwritten")],
+    [("b.png", "video format"), ("a.mp4", "overwritten")],
 )
 def test_an_unfit_output_is_refused(tmp_path, write_clip, scene, red_finder, target, message):
     source = write_clip(tmp_path / "a.mp4", [scene()] * 2, sounds=["aac"])
@@ -145,6 +146,42 @@ def test_a_bad_file_is_named(tmp_path, red_finder, content, message):
         (tmp_path / "a.mp4").write_bytes(content)
     with pytest.raises(FacepinError, match=f"a.mp4: .*{message}"):
         list(track_video(tmp_path / "a.mp4", red_finder))
+
+
+def test_pixels_are_given_on_request_and_frames_still_unpack(
+    tmp_path, write_clip, scene, red_finder
+):
+    source = write_clip(tmp_path / "a.mp4", [scene((20, 10))])
+    (tracked,) = facepin.track_video(source, red_finder, tmp_path / "b.mp4", pixels=True)
+    index, time, width, height, faces = tracked
+    assert (index, time, width, height, len(faces)) == (0, 0, 160, 96, 1)
+    assert abs(tracked.pixels.astype(int) - scene((20, 10))).mean() < 2
+    assert next(track_video(source, red_finder)).pixels is None
+
+
+def test_find_says_what_to_call_for_a_video(tmp_path, write_clip, scene):
+    source = write_clip(tmp_path / "a.mp4", [scene()] * 3)
+    for video in source, source.read_bytes():
+        with pytest.raises(FacepinError, match=r"is a video.*facepin\.track_video"):
+            facepin.find(video)
+
+
+@pytest.mark.parametrize(
+    ("size", "aspect", "degrees"), [((256, 600), 2, 0), ((512, 300), 0.5, 0), ((256, 600), 0.5, 90)]
+)
+def test_wide_pixels_give_the_faces_of_square_ones(
+    tmp_path, write_clip, portrait, finder, size, aspect, degrees
+):
+    tilted = cv2.warpAffine(portrait, cv2.getRotationMatrix2D((256, 240), 20, 1), (512, 600))
+    stored = np.rot90(cv2.resize(tilted, size, interpolation=cv2.INTER_AREA), -degrees // 90)
+    tags = {"sample_aspect_ratio": Fraction(aspect), "rotation": (degrees, False)}
+    (frame,) = track_video(write_clip(tmp_path / "a.mp4", [stored], **tags), finder)
+    square, zoom = finder.find(tilted), np.divide(size, (512, 600))
+    assert (frame.width, frame.height) == size
+    errors = (frame.faces.landmarks + 0.5) / zoom - 0.5 - square.landmarks
+    assert np.linalg.norm(errors, axis=2).mean() < 2
+    assert frame.faces.pose == pytest.approx(square.pose, abs=2)
+    assert frame.faces.boxes == pytest.approx(square.boxes * np.tile(zoom, 2), abs=10)
 
 
 def test_stopping_early_leaves_no_file(tmp_path, write_clip, scene, red_finder):

@@ -4,7 +4,7 @@ import errno
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from facepin.batch.names import without_query
 from facepin.batch.tasks import Outcome, Record, Task
 from facepin.drafts import reserved, scratch_folder
 from facepin.engine.finder import Finder
-from facepin.errors import FacepinError, ImageError, ModelError
+from facepin.errors import BrokenVideoError, FacepinError, ImageError, ModelError
 from facepin.files import refuse_overwrite
 
 # These are no input's fault, so they end the run.
@@ -53,19 +53,24 @@ class Attempt:
     def output_file(self, target: Path) -> Iterator[Path]:
         """The path to write `target` to. Without `replace`, a file there must come out the same."""
         refuse_overwrite(target, [self.task.name])
-        if self.replace or not target.exists():
-            yield target
-        else:
-            import filecmp
+        is_trial, broken = target.exists() and not self.replace, None
+        place = reserved(target.parent, "trial", target.suffix) if is_trial else nullcontext(target)
+        with place as path:
+            try:
+                yield path
+            except BrokenVideoError as error:  # its good frames are written, and are to stay
+                broken = error
+            if is_trial:
+                import filecmp
 
-            with reserved(target.parent, "trial", target.suffix) as trial:
-                yield trial
                 filecmp.clear_cache()  # it would take this trial for the last one of its size
-                if not filecmp.cmp(trial, target, shallow=False):
+                if not filecmp.cmp(path, target, shallow=False):
                     raise FacepinError(
                         f"{target} exists and differs: add --overwrite to replace it"
                     )
         self.outputs += 1
+        if broken:
+            raise broken
 
 
 class Job(ABC):

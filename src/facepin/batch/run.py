@@ -223,5 +223,4 @@ def _frame_count(path: str) -> int | None:
     from facepin.media.video_reader import VideoReader
 
     with VideoReader(path) as clip:
-        seconds = (getattr(clip.stream.container, "duration", None) or 0) / 1e6
-        return clip.stream.frames or round(seconds * clip.rate) or None
+        return clip.frame_count

@@ -1,74 +1,62 @@
 """Decoding a video, one upright frame at a time."""
 
+from __future__ import annotations  # packets are generic only to a type checker
+
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, Self, cast
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from facepin.errors import ImageError
+from facepin.errors import BrokenVideoError, ImageError
 from facepin.files import StrPath
 from facepin.geometry import Pixels
 from facepin.media.arrays import check_size
+from facepin.media.stream_list import listed_streams
+from facepin.media.timestamps import Clock
+from facepin.media.truncation import is_cut_off
+from facepin.media.video_frame import Interlacing, VideoFrame
 
 # FFmpeg also knows playlists, which would have it open other files and addresses.
 _FORMATS = (
     "mov,matroska,avi,mpeg,mpegts,mpegvideo,flv,asf,ogg,mxf,gxf,dv,wtv,dhav,rm,nut,"
     "h264,hevc,m4v,ivf,yuv4mpegpipe,mjpeg,jpeg_pipe"
 )
-_FORMATS_THAT_STATE_LENGTH = ("mov", "matroska")
+_OPTIONS = {"format_whitelist": _FORMATS}
+_STATE_LENGTH = ("mov", "matroska")
+_JOINABLE = ("mpegts", "mpeg")  # their streams may start and stop anywhere
+_CUT_OFF = "it is cut off (truncated)"
 _LENGTH_SLACK = 0.5  # seconds
 _USUAL_RATE, _HIGHEST_RATE = Fraction(25), 300
+_WIDEST_PIXEL = 8  # a greater aspect ratio is a faulty tag
 
-
-class VideoFrame(NamedTuple):
-    pixels: Pixels
-    """Upright RGB, the caller's to change."""
-    time: float
-    """The timestamp in seconds."""
-    pts: int
-    """The timestamp in the stream's time base."""
-    duration: int
-
-
-class Clock:
-    """One stream's timestamps, filled in where missing and carried on where they restart."""
-
-    def __init__(self) -> None:
-        self._last: int | None = None
-        self._next = self._offset = 0
-
-    def stamp(self, stated: int | None, duration: int) -> int:
-        pts = self._next if stated is None else stated + self._offset
-        if self._last is not None and pts <= self._last:
-            if pts < self._last - 2 * duration:
-                self._offset += self._next - pts
-                pts = self._next
-            else:
-                pts = self._last + 1
-        self._last, self._next = pts, pts + duration
-        return pts
+AudioHandler = Callable[["av.Packet[Any]"], None]
 
 
 class VideoReader:
-    """A file's main video stream, and its audio streams. Use it in a `with` block."""
+    """A file's first video stream, and its audio streams. Use it in a `with` block.
+
+    Raises:
+        ImageError: the file cannot be opened, or holds no frame that can be decoded.
+        BrokenVideoError: at the end of the block, if `frames` could give only part of the file.
+
+    Example:
+        >>> with VideoReader("clip.mp4") as clip:
+        ...     times = [frame.time for frame in clip.frames()]
+    """
 
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path)
-        with explained(self.path):
+        with _explained(self.path):
             if not self.path.stat().st_size:
                 raise ImageError("the file is empty")
-            self._container = av.open(
-                str(self.path.absolute()),
-                container_options={"format_whitelist": _FORMATS},
-                metadata_errors="ignore",
-            )
+            self._container = _opened(self.path)
             cover = av.stream.Disposition.attached_pic
             moving = [s for s in self._container.streams.video if not s.disposition & cover]
             if not moving or moving[0].codec_context is None:
@@ -82,66 +70,151 @@ class VideoReader:
         if self.rate > _HIGHEST_RATE:  # a variable rate is often given as the clock's own
             self.rate = _USUAL_RATE
         self.time_base = cast(Fraction, self.stream.time_base)
-        self.sideways = False
-        """Whether frames are stored on their side; known once one has been read."""
-        self._format = self._container.format.name.split(",")[0]
+        self.start = Fraction(self._container.start_time or 0, av.time_base)
+        """The first timestamp of any stream, in seconds."""
+        self.format = self._container.format.name.split(",")[0]
+        self._stated_seconds = (self._container.duration or 0) / av.time_base
+        self._crop = listed_streams(self._container)[self.stream.index].crop
+        self._fault: str | None = None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
         self._container.close()
+        if self._fault and error_type is None:
+            raise BrokenVideoError(f"{self.path}: {self._fault}")
 
-    def frames(self, on_audio: Callable[[Any], None] | None = None) -> Iterator[VideoFrame]:
-        """Every frame as a player shows it. Audio packets go to `on_audio` as they are met."""
-        clock, converter, matrix = Clock(), VideoReformatter(), None
+    @property
+    def frame_count(self) -> int | None:
+        """As the header gives it, which may be off; None if it does not tell."""
+        return self.stream.frames or round(self._stated_seconds * self.rate) or None
+
+    def frames(self, on_audio: AudioHandler | None = None) -> Iterator[VideoFrame]:
+        """Every frame that a player shows. Audio packets go to `on_audio` as they are met."""
+        clock, converter, matrix, count = Clock(), VideoReformatter(), None, 0
         usual_duration = max(1, round(1 / (self.rate * self.time_base)))
-        for frame, stated in self._decoded(on_audio):
-            with explained(self.path):
+        for frame, stated_pts, aspect in self._decoded(on_audio):
+            with _explained(self.path):
                 check_size(frame.width, frame.height)
-                if matrix is None:
-                    matrix = _display_matrix(frame)
-                    self.sideways = _is_sideways(matrix)
+                matrix = matrix or _display_matrix(frame)
                 rgb = converter.reformat(frame, format="rgb24").to_ndarray()
-            duration = frame.duration or usual_duration
-            pts = clock.stamp(stated, duration)
-            yield VideoFrame(_upright(rgb, matrix), float(pts * self.time_base), pts, duration)
-        if matrix is None:
-            raise ImageError(f"{self.path}: it holds no frame that can be decoded")
+            left, right, top, bottom = self._crop
+            if left + right >= frame.width or top + bottom >= frame.height:
+                left = right = top = bottom = 0  # players ignore a crop that leaves nothing
+            shown = rgb[top : frame.height - bottom, left : frame.width - right]
+            interlacing, duration = None, frame.duration or usual_duration
+            if frame.interlaced_frame:
+                interlacing = _interlacing((_first_line(frame) - top) % 2, len(shown), matrix)
+                duration = max(duration, usual_duration)  # some files give a field's
+            pts = clock.stamp(stated_pts, duration)
+            aspect = 1 / aspect if _is_sideways(matrix) else aspect
+            time, count = float(pts * self.time_base), count + 1
+            yield VideoFrame(_upright(shown, matrix), time, pts, duration, aspect, interlacing)
+        if not count:
+            cause = f"{self._fault}, and " if self._fault else ""
+            raise ImageError(f"{self.path}: {cause}it holds no frame that can be decoded")
+        if self._fault:
+            self._fault += f"; {count:,} frames, up to {time:.2f} s, could be read"
 
     def _decoded(
-        self, on_audio: Callable[[Any], None] | None
-    ) -> Iterator[tuple[av.VideoFrame, int | None]]:
+        self, on_audio: AudioHandler | None
+    ) -> Iterator[tuple[av.VideoFrame, int | None, float]]:
+        """Each good frame, its stated timestamp and the shape of its pixels."""
+        codec, started = self.stream.codec_context, False
+        # The container's word on the shape of pixels outweighs the codec's, which may change.
+        stated = self.stream.sample_aspect_ratio
+        overriding = None if stated == codec.sample_aspect_ratio else stated
+        aspects: dict[tuple[int, int], Fraction | None] = {}  # by size, as frames come out late
         # AVI has no timestamps, only slots, which frames fill in the order they are shown.
         slots: deque[int | None] = deque()
+        for packet, is_last in self._video_packets(on_audio):
+            if self.format == "avi" and packet:
+                slots.append(packet.dts)
+            try:
+                frames = self.stream.decode(packet)
+            except av.FFmpegError:
+                # A broadcast is recorded from anywhere, so what it starts with may need the past.
+                if started or self.format not in _JOINABLE:
+                    self._fault = self._fault or "it is damaged, so frames are missing"
+                if slots:
+                    slots.pop()
+                continue
+            aspects[codec.width, codec.height] = overriding or codec.sample_aspect_ratio
+            for frame in frames:
+                if is_last and frame.is_corrupt:  # where no size is stated, only decoding tells
+                    self._fault = self._fault or _CUT_OFF
+                    continue
+                aspect, started = float(aspects.get((frame.width, frame.height)) or 1), True
+                is_credible = 1 / _WIDEST_PIXEL <= aspect <= _WIDEST_PIXEL
+                yield frame, slots.popleft() if slots else frame.pts, aspect if is_credible else 1.0
+
+    def _video_packets(
+        self, on_audio: AudioHandler | None
+    ) -> Iterator[tuple[av.Packet[Any] | None, bool]]:
+        """Those to decode, then None, and whether each is the last, which may be cut short."""
+        waiting, reached = None, 0.0
+        spans: dict[int, list[int]] = {}  # each stream's first and last position in the file
         for packet in self._packets():
+            if packet.pts is not None:
+                end = (packet.pts + (packet.duration or 0)) * float(packet.time_base or 0)
+                reached = max(reached, end)
+            if packet.pos is not None:
+                spans.setdefault(packet.stream_index, [packet.pos] * 2)[1] = packet.pos
             if packet.stream is self.stream:
-                if self._format == "avi" and packet.size:
-                    slots.append(packet.dts)
-                with explained(self.path):
-                    frames = self.stream.decode(packet)
-                for frame in frames:
-                    yield frame, slots.popleft() if slots else frame.pts
-            elif on_audio and packet.size and packet.stream in self.audio:
+                if waiting:
+                    yield waiting, False
+                waiting = packet
+            elif on_audio and packet.stream in self.audio:
                 on_audio(packet)
 
-    def _packets(self) -> Iterator[Any]:
-        reached, cut_short = 0.0, False
-        with explained(self.path):
-            for packet in self._container.demux():
-                if packet.pts is not None:
-                    end = (packet.pts + (packet.duration or 0)) * float(packet.time_base or 0)
-                    reached, cut_short = max(reached, end), packet.is_corrupt
-                yield packet
-            promised = (self._container.duration or 0) / av.time_base
-            if self._format in _FORMATS_THAT_STATE_LENGTH and (
-                cut_short or reached < promised - _LENGTH_SLACK
-            ):
-                raise ImageError(f"truncated: it ends after {reached:.1f} of {promised:.1f} s")
+        with _explained(self.path):
+            cut_off = is_cut_off(self.path, self.format)
+        ends_early = self.format in _STATE_LENGTH and reached < self._stated_seconds - _LENGTH_SLACK
+        # An MPEG stream's frames have no stated size, so a partial one is not flagged.
+        is_partial = waiting and (waiting.is_corrupt or (cut_off and self.format in _JOINABLE))
+        if cut_off or ends_early or is_partial:
+            self._fault = _CUT_OFF
+        elif self.format in _JOINABLE and self.stream.index in spans:
+            self._note_streams_left_out(spans, bool(on_audio))
+        if waiting and not is_partial:
+            yield waiting, True
+        yield None, True
+
+    def _packets(self) -> Iterator[av.Packet[Any]]:
+        with _explained(self.path):
+            try:
+                # At the end, PyAV may trip over a stream that appeared after the file was opened.
+                with suppress(IndexError):
+                    yield from (packet for packet in self._container.demux() if packet.size)
+            except (av.InvalidDataError, av.ArgumentError):
+                self._fault = "it is damaged or cut off"
+
+    def _note_streams_left_out(self, spans: dict[int, list[int]], with_audio: bool) -> None:
+        """Look for a joined recording that numbers its streams otherwise than the first."""
+        for index, (kind, _) in listed_streams(self._container).items():
+            appeared_late = index >= len(self._container.streams)
+            follows = index in spans and spans[index][0] > spans[self.stream.index][1]
+            if kind == "video" and (appeared_late or follows):
+                self._fault = "it goes on as another recording: split the file there"
+            elif kind == "audio" and with_audio and appeared_late:
+                self._fault = self._fault or "a sound track that starts part-way is left out"
+
+
+def _opened(path: Path) -> av.container.InputContainer:
+    try:
+        return av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="ignore")
+    except (av.InvalidDataError, av.EOFError) as error:
+        with path.open("rb") as file:
+            if file.read(8)[4:] != b"ftyp":
+                raise
+        raise ImageError(
+            "it is damaged or cut off (truncated), and without its index no frame can be read"
+        ) from error
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def _explained(path: Path) -> Iterator[None]:
     """Report any fault inside the block as that file's."""
     try:
         yield
@@ -167,6 +240,32 @@ def _upright(pixels: Any, matrix: list[int]) -> Pixels:
     across, down = matrix[0], matrix[3]
     if _is_sideways(matrix):
         pixels, across, down = cv2.transpose(pixels), matrix[2], matrix[1]
-    if across < 0 or down < 0:
-        pixels = cv2.flip(pixels, 0 if across >= 0 else 1 if down >= 0 else -1)
+    if across < 0 and down < 0:
+        pixels = cv2.rotate(pixels, cv2.ROTATE_180)
+    elif across < 0 or down < 0:
+        pixels = cv2.flip(pixels, 1 if across < 0 else 0)
     return np.ascontiguousarray(pixels)
+
+
+def _first_line(frame: av.VideoFrame) -> int:
+    """The stored line at which the earlier field starts.
+
+    Headers often have it wrong, and PyAV shows the frame's own flag only through a filter.
+    """
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
+    bottom_first = graph.add("select", "eq(interlace_type,BOTTOMFIRST)")
+    graph.link_nodes(source, bottom_first, graph.add("buffersink")).vpush(frame)
+    try:
+        graph.vpull()
+    except av.BlockingIOError:
+        return 0
+    return 1
+
+
+def _interlacing(first_line: int, lines: int, matrix: list[int]) -> Interlacing:
+    """Where the field that starts at this stored line lies in the upright frame."""
+    sideways = _is_sideways(matrix)
+    is_reversed = matrix[2 if sideways else 3] < 0
+    return Interlacing((lines - 1 - first_line) % 2 if is_reversed else first_line, sideways)

@@ -1,134 +1,123 @@
-"""Encoding new frames for a video, beside its own audio and at its own timestamps."""
+"""Writing new frames for a video, beside its own audio and at its own timestamps."""
+
+from __future__ import annotations  # packets are generic only to a type checker
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import av
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.container import OutputContainer
 
 from facepin.errors import ImageError
 from facepin.files import StrPath, atomic, refuse_overwrite
 from facepin.geometry import Pixels
+from facepin.media.audio import CopiedTrack, EncodedTrack, add_track
+from facepin.media.timestamps import Clock
 from facepin.media.video import WRITTEN_SUFFIXES
-from facepin.media.video_reader import Clock, VideoFrame, VideoReader
-
-
-class _Codec(NamedTuple):
-    name: str
-    options: dict[str, str]
-
-
-# Without B-frames, packets keep the frames' order and no container has to shift a timestamp.
-_H264 = _Codec("libx264", {"preset": "veryfast", "crf": "20", "bf": "0"})
-_VP9 = _Codec("libvpx-vp9", {"deadline": "realtime", "cpu-used": "7", "crf": "24", "b": "0"})
-_FINE = {"qmin": "2", "qmax": "3", "bf": "0"}
-_CODECS = {
-    ".webm": _VP9,
-    ".mpg": _Codec("mpeg2video", _FINE),
-    ".mpeg": _Codec("mpeg2video", _FINE),
-    ".avi": _Codec("mpeg4", _FINE),
-    ".wmv": _Codec("msmpeg4", _FINE),
-}
-# FFmpeg's numbers for the colour matrices that frames can be converted back to.
-_MATRICES = {1: Colorspace.ITU709, 5: Colorspace.ITU601, 6: Colorspace.ITU601, 9: Colorspace.BT2020}
-_UNSPECIFIED, _RGB = 2, 0
+from facepin.media.video_encoder import VideoEncoder, codec_for
+from facepin.media.video_frame import VideoFrame
+from facepin.media.video_reader import VideoReader
 
 
 class VideoWriter:
-    """Takes frames and audio packets only, so no cover picture, place or subtitle gets through."""
+    """Takes frames and audio packets only, so no cover picture, place or subtitle gets through.
 
-    def __init__(self, container: Any, source: VideoReader, path: Path) -> None:
+    `rewriting` makes one. Its streams are added with the first frame, which sets their form.
+    """
+
+    def __init__(self, container: OutputContainer, source: VideoReader, path: Path) -> None:
         self._container, self._source, self._path = container, source, path
-        suffix = path.suffix.lower()
-        self._codec = _CODECS.get(suffix, _H264)
-        # Some encoders know only steady rates, so they count frames and packets get the true times.
-        self._video = container.add_stream(
-            self._codec.name, source.rate, dict(self._codec.options), time_base=1 / source.rate
-        )
-        self._time_base = 1 / source.rate if suffix == ".avi" else source.time_base
-        self._video.time_base = self._time_base
-        self._audio = {stream.index: (self._add_audio(stream), Clock()) for stream in source.audio}
-        self._early_audio: list[Any] | None = []  # the header needs the first frame's size
-        self._count = 0
-        self._times: dict[int, tuple[int, int]] = {}
-        self._converter, self._clock = VideoReformatter(), Clock()
+        self._format = container.format.name
+        self._codec, self._clock = codec_for(self._format), Clock()
+        self._rate, self._time_base, self._start = source.rate, source.time_base, Fraction(0)
+        self._video: Any = None
+        self._encoder: VideoEncoder | None = None
+        self._tracks: dict[int, CopiedTrack | EncodedTrack] = {}
+        self._early_audio: list[av.Packet[Any]] = []
 
     def write(self, frame: VideoFrame, pixels: Pixels) -> None:
-        """Put RGB `pixels` in the place of `frame`."""
-        video, ticks = self._video, self._source.time_base / self._time_base
+        """Put RGB `pixels`, of the same size, in the place of `frame`."""
         with _explained(self._path):
-            if self._early_audio is not None:
-                self._describe_video(*pixels.shape[1::-1])
-                self._container.mux(self._early_audio)
-                self._early_audio = None
-            encoded = self._converter.reformat(
-                av.VideoFrame.from_numpy_buffer(pixels, "rgb24"),
-                video.width,
-                video.height,
-                video.pix_fmt,
-                dst_colorspace=_MATRICES.get(video.colorspace, Colorspace.ITU601),
-                dst_color_range=ColorRange.MPEG,
-            )
-            duration = max(1, round(frame.duration * ticks))
-            pts = self._clock.stamp(round(frame.pts * ticks), duration)
-            self._times[self._count], encoded.pts = (pts, duration), self._count
-            self._count += 1
-            self._encode(encoded)
+            encoder, source_base = self._encoder_for(frame), self._source.time_base
+            start = (frame.pts * source_base - self._start) / self._time_base
+            ticks = frame.duration * source_base / self._time_base
+            pictures = encoder.pictures(frame._replace(pixels=pixels), most=2 if ticks >= 2 else 1)
+            ticks /= len(pictures)
+            duration = max(1, round(ticks))
+            for i, picture in enumerate(pictures):
+                pts = self._clock.stamp(round(start + i * ticks), duration)
+                self._mux_video(encoder.encode(picture, pts, duration))
 
-    def copy_audio(self, packet: Any) -> None:
-        stream, clock = self._audio[packet.stream.index]
-        packet.pts = packet.dts = clock.stamp(packet.pts, packet.duration or 1)
-        packet.stream = stream
-        if self._early_audio is not None:
+    def copy_audio(self, packet: av.Packet[Any]) -> None:
+        """Take one of the source's audio packets."""
+        if self._encoder is None:
             self._early_audio.append(packet)
             return
         with _explained(self._path):
-            self._container.mux(packet)
+            self._container.mux(self._tracks[packet.stream.index].packets(packet))
 
     def finish(self) -> None:
+        """Write what the encoders still hold, and close the file."""
         with _explained(self._path):
-            self._encode(None)
+            if self._encoder:
+                self._mux_video(self._encoder.flush())
+            for track in self._tracks.values():
+                self._container.mux(track.packets(None))
             self._container.close()
 
-    def _encode(self, frame: av.VideoFrame | None) -> None:
-        for packet in self._video.encode(frame):
-            packet.pts, packet.duration = self._times.pop(packet.pts)
-            packet.dts, packet.time_base = packet.pts, self._time_base
-            self._container.mux(packet)
+    def _encoder_for(self, frame: VideoFrame) -> VideoEncoder:
+        if self._encoder is None:
+            self._add_video(frame)
+            self._encoder = self._new_encoder(self._video.codec_context, frame)
+            self._add_audio()
+        elif self._format == "mpegts" and not self._encoder.has_shape_of(frame):
+            # Only in a transport stream do all players follow a change of size.
+            self._mux_video(self._encoder.flush())
+            self._encoder = self._new_encoder(av.CodecContext.create(self._codec.name, "w"), frame)
+        return self._encoder
 
-    def _add_audio(self, template: Any) -> Any:
+    def _new_encoder(self, context: Any, first: VideoFrame) -> VideoEncoder:
+        return VideoEncoder(context, self._codec, self._rate, first, self._source.stream)
+
+    def _add_video(self, first: VideoFrame) -> None:
+        if first.interlacing and not self._codec.kept_interlacing(first):
+            self._rate *= 2  # each field becomes a frame
+        if self._format == "avi":  # it has no timestamps, so every stream starts at 0
+            self._time_base, self._start = 1 / self._rate, self._source.start
+        self._video = self._container.add_stream(self._codec.name, self._rate)
+        self._video.time_base = self._time_base
+
+    def _add_audio(self) -> None:
         try:
-            stream = self._container.add_stream_from_template(template)
-        except ValueError as error:
-            raise ImageError(
-                f"{self._path}: the audio cannot be kept, as {error}; end the name in .mkv"
-            ) from error
-        stream.disposition = template.disposition
-        if template.language:
-            stream.metadata["language"] = template.language
-        return stream
+            self._tracks = {s.index: add_track(self._container, s) for s in self._source.audio}
+        except ImageError as error:
+            raise ImageError(f"{self._path}: {error}") from error
+        self._container.start_encoding()
+        for packet in self._early_audio:
+            self.copy_audio(packet)
+        self._early_audio.clear()
 
-    def _describe_video(self, width: int, height: int) -> None:
-        video, original = self._video.codec_context, self._source.stream
-        video.width, video.height, video.thread_type = width, height, "AUTO"
-        # H.264 can halve the colour planes of even sides only.
-        odd = self._codec is _H264 and (width % 2 or height % 2)
-        video.pix_fmt = "yuv444p" if odd else "yuv420p"
-        video.color_range = ColorRange.MPEG
-        if original.colorspace != _RGB:
-            known = original.colorspace in _MATRICES
-            video.colorspace = original.colorspace if known else _UNSPECIFIED
-            video.color_primaries, video.color_trc = original.color_primaries, original.color_trc
-        aspect = original.sample_aspect_ratio or Fraction(1)
-        video.sample_aspect_ratio = 1 / aspect if self._source.sideways else aspect
+    def _mux_video(self, packets: list[av.Packet[Any]]) -> None:
+        for packet in packets:
+            packet.stream, packet.time_base = self._video, self._time_base
+            self._container.mux(packet)
 
 
 @contextmanager
 def rewriting(source: VideoReader, path: StrPath) -> Iterator[VideoWriter]:
-    """Write in the format that the suffix names. The file appears only if the block succeeds."""
+    """Write in the format that the suffix names. The file appears only if the block succeeds.
+
+    Raises:
+        FacepinError: `path` is the source, names no format that is written, or cannot be written.
+
+    Example:
+        >>> with VideoReader("clip.mp4") as clip, rewriting(clip, "negative.mp4") as writer:
+        ...     for frame in clip.frames(writer.copy_audio):
+        ...         writer.write(frame, 255 - frame.pixels)
+    """
     path = Path(path)
     if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise ImageError(f"{path}: end the name in a video format, such as .mp4 or .mkv")
