@@ -249,7 +249,7 @@ def memory(clips: np.ndarray, scratch: Path) -> None:
             target = scratch / f"{command}-{count}.{suffix}"
             _, output = run(sys.executable, "-c", FACEPIN, command, source, "-o", target)
             rows[-1].append(f"{int(output.split()[-1]) / 1024:.0f} MiB")
-    publish("video.md", "memory", ["Similarity", "`facepin find`", "`facepin anonymize`"], rows)
+    publish("video.md", "memory", ["Frames", "`facepin find`", "`facepin anonymize`"], rows)
 
 
 def main() -> None:

@@ -67,7 +67,7 @@ def write_clip():
                 video.set_display_rotation(*rotation)
             if field_order:
                 video.options = {**video.options, "flags": "+ildct+ilme"}
-                video.field_order, graph = {"tff": 2, "bff": 3}[field_order], av.filter.Graph()
+                graph = av.filter.Graph()
                 start = graph.add_buffer(None, video.width, video.height, "rgb24", time_base=tick)
                 graph.link_nodes(start, graph.add("setfield", field_order), graph.add("buffersink"))
             for i, pixels in enumerate(frames):

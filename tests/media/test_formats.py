@@ -75,10 +75,8 @@ def test_white_is_zero(tmp_path, portrait, order, dtype, white):
     assert difference(rewritten(source), grey) <= 1
 
 
-@pytest.mark.parametrize(
-    ("dtype", "white"), [("f4", 1), ("f8", 1), ("f4", 255), ("f4", 65535), ("u4", 2**32 - 1)]
-)
-def test_tiff_in_floats_and_wide_integers(portrait, dtype, white):
+@pytest.mark.parametrize(("dtype", "white"), [("f4", 1), ("f8", 1), ("f4", 255), ("f4", 65535)])
+def test_tiff_in_floats(portrait, dtype, white):
     samples = (portrait / 255 * white).astype(dtype)
     assert difference(load(tiff(samples)).rgb, portrait) == 0
     assert difference(load(tiff(np.rot90(samples), t274=6)).rgb, portrait) == 0

@@ -58,7 +58,7 @@ def stored_white(samples: NDArray[Any]) -> float:
     if samples.dtype.kind == "u" and samples.itemsize == 2:
         return 65535
     bright = np.percentile(np.nan_to_num(samples[::4, ::4]), 90)
-    return next((white for white in (1, 255, 65535) if bright <= 2 * white), 2**32 - 1)
+    return next((white for white in (1, 255, 65535) if bright <= 2 * white), 2**31 - 1)
 
 
 def _channels_last(array: NDArray[Any]) -> NDArray[Any]:

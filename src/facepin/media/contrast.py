@@ -21,9 +21,10 @@ _GRID = 192  # samples each way from which levels are measured
 _NEIGHBOURHOOD = (21, 21)  # in those samples
 _STRIP = 256  # rows stretched at a time, which bounds the memory
 
-# The spread is the range of levels that holds the middle 80% of a picture; about 160 is usual.
+_DARK, _PALE = 80, 190
+# The spread is the range of `_scene_levels`.
 _FLAT_SPREAD, _ORDINARY_SPREAD = 44, 60
-_SCENE_REACH = 1.0  # in spreads past that middle; what lies further is a lamp or the like
+_SCENE_REACH = 1.0  # in spreads past those levels; what lies further is a lamp or the like
 # From a neighbourhood's own range of levels to the range that is stretched to 0-255.
 _LOCAL_RANGES, _STRETCHED_RANGES = (0, 64, 160), (0, 64, 255)
 _LEAST_RANGE = 6
@@ -47,13 +48,13 @@ class ContrastStretch:
         """The stretch for (H, W, 3) pixels in RGB or BGR; None if they need none."""
         row_step, column_step = (max(1, side // _GLANCE) for side in pixels.shape[:2])
         glance = pixels[row_step // 2 :: row_step, column_step // 2 :: column_step, 1]
-        low, high = _middle_levels(glance)
+        low, high = _scene_levels(glance)
         if high - low >= _ORDINARY_SPREAD:
             return None
 
         samples: Any = cv2.resize(pixels, (_GRID, _GRID), interpolation=cv2.INTER_NEAREST)
         first, green, last = cv2.split(samples)
-        low, high = _middle_levels(green[::3, ::3])
+        low, high = _scene_levels(green[::3, ::3])
         fade = np.interp(high - low, (_FLAT_SPREAD, _ORDINARY_SPREAD), (_LEAST_RANGE, 255))
         least_range = max(fade, _range_for_noise(green))
         if least_range >= 255:
@@ -97,11 +98,15 @@ class ContrastStretch:
         return stretched
 
 
-def _middle_levels(grey: NDArray[Any]) -> tuple[int, int]:
-    """The 10th and 90th percentiles. `np.percentile` takes ten times as long."""
-    ordered = np.sort(grey, axis=None, kind="stable")
+def _scene_levels(grey: NDArray[Any]) -> tuple[int, int]:
+    """The 10th and 90th percentiles of a dark or pale picture, and the extremes of any other.
+
+    A grey road or wall with a few things on it is well exposed, however even it is.
+    """
+    ordered = np.sort(grey, axis=None, kind="stable")  # `np.percentile` takes far longer
     tenth = len(ordered) // 10
-    return int(ordered[tenth]), int(ordered[-1 - tenth])
+    low, high = int(ordered[tenth]), int(ordered[-1 - tenth])
+    return (low, high) if high < _DARK or low > _PALE else (int(ordered[0]), int(ordered[-1]))
 
 
 def _range_for_noise(grey: NDArray[Any]) -> float:

@@ -124,10 +124,11 @@ def _brightened_colour(source: StrPath | bytes, rgb: Pixels) -> Pixels | None:
     """Pillow gives only the high byte of 16-bit colour, so OpenCV reads the file again."""
     with binary_stream(source) as stream:
         content = np.frombuffer(stream.read(), np.uint8)
-    samples: Any = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
-    if samples is None or samples.dtype != np.uint16 or not np.array_equal(samples >> 8, rgb):
+    samples: Any = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+    if samples is None or samples.dtype != np.uint16:
         return None
-    return _brightened(samples)
+    samples = samples[..., ::-1]
+    return _brightened(samples) if np.array_equal(samples >> 8, rgb) else None
 
 
 def _brightened(samples: NDArray[Any]) -> Pixels:

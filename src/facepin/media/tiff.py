@@ -108,7 +108,7 @@ def _check_layout(tags: Any) -> None:
     bits, channels = tags.get(_Tag.BitsPerSample, (1,))[0], tags.get(_Tag.SamplesPerPixel, 1)
     is_float = tags.get(_Tag.SampleFormat, (1,))[0] == _FLOAT
     photometric = tags.get(_Tag.PhotometricInterpretation)
-    if bits not in ((32, 64) if is_float else (16, 32)):
+    if bits not in ((32, 64) if is_float else (16,)):
         cause = f"{bits}-bit {'floats' if is_float else 'integers'} in {channels} channels"
     elif channels not in (1, 3, 4):
         cause = f"{channels} channels"

@@ -47,8 +47,8 @@ _CODECS = {
 # FFmpeg's numbers for the colour matrices that frames can be converted back to.
 _MATRICES = {1: Colorspace.ITU709, 5: Colorspace.ITU601, 6: Colorspace.ITU601, 9: Colorspace.BT2020}
 _UNSPECIFIED, _RGB = 2, 0
-# By the line at which the earlier field starts: the filter's name for it, and AVFieldOrder.
-_FIELD_ORDERS = {0: ("tff", 2), 1: ("bff", 3)}
+# By the line at which the earlier field starts: the filter's name for it, and the encoder's.
+_FIELD_ORDERS = {0: ("tff", "tt"), 1: ("bff", "bb")}
 
 
 def codec_for(format: str) -> Codec:
@@ -79,7 +79,7 @@ class VideoEncoder:
         height, width = self._shape[:2]
         context.width, context.height, context.thread_type = width, height, "AUTO"
         context.sample_aspect_ratio = Fraction(first.pixel_aspect).limit_denominator(0xFFFF)
-        context.options = codec.options | ({"flags": "+ildct+ilme"} if self._interlacing else {})
+        context.options = dict(codec.options)
         # H.264 can halve the colour planes of even sides only.
         context.pix_fmt = "yuv444p" if codec is _H264 and (width % 2 or height % 2) else "yuv420p"
         context.color_range = ColorRange.MPEG
@@ -89,7 +89,8 @@ class VideoEncoder:
             context.color_primaries = original.color_primaries
             context.color_trc = original.color_trc
         if self._interlacing:
-            order, context.field_order = _FIELD_ORDERS[self._interlacing.first_line]
+            order, stated_order = _FIELD_ORDERS[self._interlacing.first_line]
+            context.options |= {"flags": "+ildct+ilme", "field_order": stated_order}
             # Encoders go by each frame's own flags, which PyAV can set only through a filter.
             graph = self._field_marker = av.filter.Graph()
             frames = graph.add_buffer(None, width, height, "rgb24", time_base=context.time_base)
