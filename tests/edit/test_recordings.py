@@ -241,6 +241,12 @@ def test_a_cut_off_recording_keeps_its_good_frames(
     assert not red(masked).any()
 
 
+def test_padding_after_a_transport_stream_is_no_break(cut_off, red_finder):
+    source, _ = cut_off("a.ts")
+    source.write_bytes(source.read_bytes() + bytes(3000))
+    assert len(list(track_video(source, red_finder))) == 40
+
+
 def test_an_mp4_without_its_index_says_so(cut_off, red_finder):
     source, start = cut_off("a.mp4")
     source.write_bytes(start)

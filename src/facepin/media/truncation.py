@@ -81,6 +81,8 @@ def _flv(file: IO[bytes], end: int) -> bool:
 
 def _transport_stream(file: IO[bytes], end: int) -> bool:
     tail = _tail(file, end)
+    if not any(tail[-188:]):  # room that a recorder had set aside
+        return False
     return not any(set(tail[-last::-size][:4]) == {_TS_SYNC} for size, last in _TS_PACKETS)
 
 

@@ -10,18 +10,16 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 import av
-import cv2
-import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from facepin.errors import BrokenVideoError, ImageError
 from facepin.files import StrPath
-from facepin.geometry import Pixels
 from facepin.media.arrays import check_size
 from facepin.media.stream_list import listed_streams
 from facepin.media.timestamps import Clock
 from facepin.media.truncation import is_cut_off
-from facepin.media.video_frame import Interlacing, VideoFrame
+from facepin.media.video_frame import VideoFrame
+from facepin.media.video_orientation import Orientation
 
 # FFmpeg also knows playlists, which would have it open other files and addresses.
 _FORMATS = (
@@ -92,12 +90,12 @@ class VideoReader:
 
     def frames(self, on_audio: AudioHandler | None = None) -> Iterator[VideoFrame]:
         """Every frame that a player shows. Audio packets go to `on_audio` as they are met."""
-        clock, converter, matrix, count = Clock(), VideoReformatter(), None, 0
+        clock, converter, orientation, count = Clock(), VideoReformatter(), None, 0
         usual_duration = max(1, round(1 / (self.rate * self.time_base)))
         for frame, stated_pts, aspect in self._decoded(on_audio):
             with _explained(self.path):
                 check_size(frame.width, frame.height)
-                matrix = matrix or _display_matrix(frame)
+                orientation = orientation or Orientation.of(frame)
                 rgb = converter.reformat(frame, format="rgb24").to_ndarray()
             left, right, top, bottom = self._crop
             if left + right >= frame.width or top + bottom >= frame.height:
@@ -105,12 +103,12 @@ class VideoReader:
             shown = rgb[top : frame.height - bottom, left : frame.width - right]
             interlacing, duration = None, frame.duration or usual_duration
             if frame.interlaced_frame:
-                interlacing = _interlacing((_first_line(frame) - top) % 2, len(shown), matrix)
+                interlacing = orientation.interlacing(frame, top, len(shown))
                 duration = max(duration, usual_duration)  # some files give a field's
             pts = clock.stamp(stated_pts, duration)
-            aspect = 1 / aspect if _is_sideways(matrix) else aspect
+            aspect = 1 / aspect if orientation.transposes else aspect
             time, count = float(pts * self.time_base), count + 1
-            yield VideoFrame(_upright(shown, matrix), time, pts, duration, aspect, interlacing)
+            yield VideoFrame(orientation.upright(shown), time, pts, duration, aspect, interlacing)
         if not count:
             cause = f"{self._fault}, and " if self._fault else ""
             raise ImageError(f"{self.path}: {cause}it holds no frame that can be decoded")
@@ -222,50 +220,3 @@ def _explained(path: Path) -> Iterator[None]:
         raise ImageError(f"{path}: not a video in a known format, or a damaged one") from error
     except (ImageError, OSError, av.FFmpegError) as error:
         raise ImageError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
-
-
-def _display_matrix(frame: av.VideoFrame) -> list[int]:
-    """(a, b, c, d): a player shows the stored (x, y) at (ax + cy, bx + dy)."""
-    tag = frame.side_data.get("DISPLAYMATRIX")
-    if tag is None:
-        return [1, 0, 0, 1]
-    return cast(list[int], np.frombuffer(bytes(tag), np.int32)[[0, 1, 3, 4]].tolist())
-
-
-def _is_sideways(matrix: list[int]) -> bool:
-    return abs(matrix[1]) > abs(matrix[0])
-
-
-def _upright(pixels: Any, matrix: list[int]) -> Pixels:
-    across, down = matrix[0], matrix[3]
-    if _is_sideways(matrix):
-        pixels, across, down = cv2.transpose(pixels), matrix[2], matrix[1]
-    if across < 0 and down < 0:
-        pixels = cv2.rotate(pixels, cv2.ROTATE_180)
-    elif across < 0 or down < 0:
-        pixels = cv2.flip(pixels, 1 if across < 0 else 0)
-    return np.ascontiguousarray(pixels)
-
-
-def _first_line(frame: av.VideoFrame) -> int:
-    """The stored line at which the earlier field starts.
-
-    Headers often have it wrong, and PyAV shows the frame's own flag only through a filter.
-    """
-    graph = av.filter.Graph()
-    graph.threads = 1
-    source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
-    bottom_first = graph.add("select", "eq(interlace_type,BOTTOMFIRST)")
-    graph.link_nodes(source, bottom_first, graph.add("buffersink")).vpush(frame)
-    try:
-        graph.vpull()
-    except av.BlockingIOError:
-        return 0
-    return 1
-
-
-def _interlacing(first_line: int, lines: int, matrix: list[int]) -> Interlacing:
-    """Where the field that starts at this stored line lies in the upright frame."""
-    sideways = _is_sideways(matrix)
-    is_reversed = matrix[2 if sideways else 3] < 0
-    return Interlacing((lines - 1 - first_line) % 2 if is_reversed else first_line, sideways)
