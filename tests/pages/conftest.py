@@ -74,9 +74,14 @@ def photos(paint):
 
 
 @pytest.fixture
-def start(photos):
+def square_finder():
+    return Finder(SquareDetector(), FixedLandmarker())
+
+
+@pytest.fixture
+def start(photos, square_finder):
     def make(folder=photos, **options):
-        session = Session(folder, Finder(SquareDetector(), FixedLandmarker()), **options)
+        session = Session(folder, square_finder, **options)
         session.ranker.catch_up()
         return session
 

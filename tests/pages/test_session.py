@@ -12,6 +12,7 @@ from facepin import Scheme
 from facepin.datasets import read
 from facepin.errors import LabelError
 from facepin.pages.endpoints import ConflictError
+from facepin.pages.labelling.proposer import Proposer
 from facepin.pages.labelling.transfer import transfer_points
 
 FACE = {"box": [100, 100, 200, 200], "landmarks": [[150, 110], [150, 195]]}
@@ -177,3 +178,9 @@ def test_a_backslash_in_a_photo_s_name_is_kept(paint, start):
     label(start(scheme=TWO), odd.name, FACE)
     assert start().listing(True, "", (), 9)["done"] == 1
     assert read(odd.parent).images[0].path == odd
+
+
+def test_numbers_are_not_matched_as_names(photos, square_finder):
+    square_finder.landmarker.scheme = Scheme.numbered(5)
+    proposer = Proposer(square_finder, Scheme.numbered(3))
+    assert not proposer.propose(photos / "a.png")[0].has_points

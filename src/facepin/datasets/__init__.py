@@ -1,9 +1,10 @@
 """Reading and writing labelled faces, in facepin's format and those of other tools.
 
 Example:
-    >>> from facepin import datasets
-    >>> labels = datasets.read("photos/")
-    >>> losses = datasets.write(labels.confirmed(), "faces.json")
+    ```python
+    labels = datasets.read("photos/")
+    losses = datasets.write(labels.confirmed(), "faces.json")
+    ```
 """
 
 from facepin.datasets.formats import locate

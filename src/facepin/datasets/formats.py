@@ -84,8 +84,9 @@ def locate(path: StrPath) -> tuple[Path, Format]:
         LabelError: there are no labels in a known format, or several sets of them.
 
     Example:
-        >>> locate("photos/")[0].name
-        'labels.jsonl'
+        ```python
+        file, format = datasets.locate("photos/")
+        ```
     """
     path = Path(path)
     if not path.exists():

@@ -61,8 +61,8 @@ class LabelledImage:
     """A picture's path and its faces.
 
     Example:
-        >>> LabelledImage(Path("examples/photos/grace_hopper.jpg")).size()
-        (512, 600)
+        >>> LabelledImage(Path("a.jpg"), extra={"width": 640, "height": 480}).size()
+        (640, 480)
     """
 
     path: Path

@@ -27,9 +27,10 @@ def read(path: StrPath, scheme: Scheme | None = None, pictures: StrPath | None =
         LabelError: the labels are missing, faulty or of another scheme. It names the file and line.
 
     Example:
-        >>> labels = read("annotations.xml", pictures="photos/")
-        >>> labels.images[0].faces[0].landmarks.shape
-        (68, 2)
+        ```python
+        labels = datasets.read("annotations.xml", pictures="photos/")
+        points = labels.images[0].faces[0].landmarks
+        ```
     """
     path, format = locate(path)
     root = None if pictures is None else Path(pictures)

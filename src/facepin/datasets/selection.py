@@ -33,8 +33,9 @@ def read_for_training(
         LabelError: the labels are faulty, or nothing is left.
 
     Example:
-        >>> read_for_training("photos/")
-        <Labels: 48 pictures, 52 faces, scheme 'clinic'>
+        ```python
+        labels = datasets.read_for_training("dataset/data.yaml")
+        ```
     """
     everything = read(path, scheme, pictures)
     labels = vouched_for(everything, path, unconfirmed)

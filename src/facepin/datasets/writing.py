@@ -53,8 +53,10 @@ def write(labels: Labels, path: StrPath, to: FormatName | None = None) -> list[s
         LabelError: the path does not suit the format, or other files are in the way.
 
     Example:
-        >>> write(read("photos/"), "faces.xml")
-        ['Faces rounded to whole pixels: 52']
+        ```python
+        for loss in datasets.write(labels, "faces.xml", "cvat"):
+            print(loss)
+        ```
     """
     path = Path(path)
     if path.name == "data.yaml":
@@ -95,8 +97,9 @@ def convert(
         FacepinError: as `read` and `write` do, or `output` must not be replaced.
 
     Example:
-        >>> convert("photos/", "dataset/", "yolo").losses
-        []
+        ```python
+        labels, losses = datasets.convert("photos/", "dataset/", "yolo")
+        ```
     """
     output, labels = Path(output), read(source, scheme, pictures)
     if output.is_file():

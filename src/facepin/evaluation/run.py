@@ -58,8 +58,10 @@ def run(
         FacepinError: the labels are faulty or do not suit the model, or an output is an input.
 
     Example:
-        >>> run(Path("check/"), Models(landmarker="clinic.onnx"))["landmarks"]["all"]["nme"]
-        2.41
+        ```python
+        figures = run(Path("check/"), Models(landmarker="clinic.onnx"))
+        print(figures["landmarks"]["all"]["nme"])
+        ```
     """
     everything = datasets.read(labels, scheme, pictures)
     inputs = [datasets.locate(labels)[0], datasets.scheme_file(labels)]

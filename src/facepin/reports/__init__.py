@@ -31,9 +31,11 @@ class Report:
     """A page that is built from top to bottom.
 
     Example:
-        >>> report = Report("Errors")
-        >>> report.table(["model", "NME"], [["fast", 3.1]])
-        >>> report.write("errors.html")
+        ```python
+        report = Report("Errors")
+        report.table(["model", "NME"], [["fast", 3.1]])
+        report.write("errors.html")
+        ```
     """
 
     def __init__(self, title: str) -> None:

@@ -153,7 +153,9 @@ class Proposer:
         return points.round(2)
 
     def _points_by_name(self, faces: Faces) -> Floats:
-        named = dict(zip(faces.scheme.points, faces.landmarks.swapaxes(0, 1), strict=True))
+        named = {}
+        if not is_numbered(self.scheme):  # its "7" is not the model's "7"
+            named = dict(zip(faces.scheme.points, faces.landmarks.swapaxes(0, 1), strict=True))
         if faces.scheme.five:
             five = zip(Scheme.load("five").points, faces.five_points.swapaxes(0, 1), strict=True)
             named = dict(five) | named

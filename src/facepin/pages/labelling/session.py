@@ -2,7 +2,7 @@
 
 import heapq
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -17,6 +17,7 @@ from facepin.engine.finder import Finder
 from facepin.errors import ImageError, LabelError
 from facepin.media.picture import Picture
 from facepin.pages.labelling.folder import PhotoFolder, searchable
+from facepin.pages.labelling.progress import Progress, is_confirmed_empty
 from facepin.pages.labelling.proposer import Proposer, has_unplaced_points, model_scheme
 from facepin.pages.labelling.ranking import UNRANKED, Ranker
 from facepin.pages.labelling.store import Store
@@ -53,6 +54,7 @@ class Session:
         self.store = Store(labels or folder / NATIVE, self.folder, scheme, model_scheme(finder))
         self.ranker = Ranker(self.folder, self.store, finder)
         self._proposer = Proposer(finder, self.store.scheme)
+        self._last_progress = Progress({}, {})
 
     def __enter__(self) -> Self:
         self.ranker.start()
@@ -68,38 +70,41 @@ class Session:
     def listing(self, done: bool, query: str, skip: Collection[str], most: int) -> dict[str, Any]:
         """The progress, and the first photos of one list, or of both lists that fit `query`."""
         self.ranker.request_scan()
-        photos, ranks, stored = self.folder.photos, self.ranker.ranks, self._stored()
-        finished = _latest_first({key: i for key, i in stored.items() if _is_done(i)})
-        started = _latest_first({key: i for key, i in stored.items() if _is_started(i)})
-        faces = _count_confirmed(stored)
-        clear_first = self._clear_first(faces)
-        words = searchable(query).split()
+        progress, ranks, clear_first = self._progress(), self.ranker.ranks, self._clear_first()
+        photos, words = progress.photos, searchable(query).split()
 
-        def wanted(keys: Collection[str]) -> list[str]:
+        def wanted(keys: Iterable[str]) -> list[str]:
             listed = [key for key in keys if key not in skip]
             if words:
                 return [key for key in listed if all(w in photos[key].search_text for w in words)]
             return listed
 
         def note(key: str) -> str:
-            if key in finished:
-                return "skipped" if finished[key].extra.get("skipped") else "done"
-            return "started" if key in started else ranks.get(key, UNRANKED).note(clear_first)
+            if key in progress.done:
+                return "skipped" if progress.done[key].extra.get("skipped") else "done"
+            if key in progress.touched:
+                return "started"
+            return ranks.get(key, UNRANKED).note(clear_first)
 
-        keys, count = [], 0
+        started, fresh, finished = [], [], []
         if words or not done:
-            fresh = wanted([key for key in photos if key not in finished and key not in started])
-            keys = wanted(started)
-            count = len(keys) + len(fresh)
-            keys += heapq.nsmallest(
-                most, fresh, key=lambda key: ranks.get(key, UNRANKED).sort_key(clear_first)
-            )
+            started = wanted(key for key in progress.touched if key not in progress.done)
+            fresh = wanted(key for key in photos if key not in progress.touched)
         if words or done:
-            latest = wanted(finished)
-            keys, count = keys + latest, count + len(latest)
-        rows = [{"id": key, "name": photos[key].name, "note": note(key)} for key in keys[:most]]
-        progress = {"photos": len(photos), "done": len(finished), "ranked": len(ranks)}
-        return {"rows": rows, "count": count, "faces": faces, "clear_first": clear_first} | progress
+            finished = wanted(progress.done)
+        first_fresh = heapq.nsmallest(
+            most, fresh, key=lambda key: ranks.get(key, UNRANKED).sort_key(clear_first)
+        )
+        keys = (started + first_fresh + finished)[:most]
+        return {
+            "rows": [{"id": key, "name": photos[key].name, "note": note(key)} for key in keys],
+            "count": len(started) + len(fresh) + len(finished),
+            "clear_first": clear_first,
+            "photos": len(photos),
+            "done": len(progress.done),
+            "faces": progress.confirmed_faces,
+            "ranked": len(ranks),
+        }
 
     def open(self, key: str) -> dict[str, Any]:
         """A photo's saved faces, with the points that can be proposed by now, or else proposals."""
@@ -107,7 +112,7 @@ class Session:
         image, version = self.store.get(photo)
         faces = list(map(jsonl.record_of, image.faces)) if image else []
         record: dict[str, Any] = {"id": key, "name": photo.name, "version": version, "faces": faces}
-        record["confirmed"] = image is not None and not faces and _is_confirmed_empty(image)
+        record["confirmed"] = image is not None and is_confirmed_empty(image)
         record["clear_first"] = self._clear_first()
         try:
             record["width"], record["height"] = upright_size(self.path(key))
@@ -158,24 +163,22 @@ class Session:
     def path(self, key: str) -> Path:
         return self.folder.readable_path(key)
 
-    def _stored(self) -> dict[str, LabelledImage]:
-        """The labels of the folder's photos, by key."""
-        images = self.store.images()
-        return {
-            k: images[p.location] for k, p in self.folder.photos.items() if p.location in images
-        }
+    def _progress(self) -> Progress:
+        """Worked out again only after a change, as the page asks every few seconds."""
+        photos, images, last = self.folder.photos, self.store.images(), self._last_progress
+        if last.photos is not photos or last.images is not images:
+            last = self._last_progress = Progress(photos, images)
+        return last
 
-    def _clear_first(self, confirmed_faces: int | None = None) -> bool:
+    def _clear_first(self) -> bool:
         if self._proposer.knows_scheme:
             return False
-        if confirmed_faces is None:
-            confirmed_faces = _count_confirmed(self._stored())
-        return confirmed_faces < _CLEAR_FACES_FIRST
+        return self._progress().confirmed_faces < _CLEAR_FACES_FIRST
 
     def _picture_to_propose_for(self, key: str) -> Picture:
         """The proposer first learns from what has been confirmed by now."""
         if not self._proposer.knows_scheme:
-            stored = _latest_first(self._stored())
+            stored = self._progress().touched
             self._proposer.learn((self.folder.photo(k).path, image) for k, image in stored.items())
         return self._proposer.finder.load(self.path(key))
 
@@ -191,35 +194,6 @@ class Session:
             if abs(face.extra.get("score", 0)) > _LARGEST_SCORE:
                 raise LabelError("a face's score is out of range")
         return faces
-
-
-def _is_confirmed_empty(image: LabelledImage) -> bool:
-    return image.extra.get("confirmed") is True
-
-
-def _is_done(image: LabelledImage) -> bool:
-    if image.extra.get("skipped"):
-        return True
-    if image.faces:
-        return not any(face.model_labelled for face in image.faces)
-    return _is_confirmed_empty(image)
-
-
-def _is_started(image: LabelledImage) -> bool:
-    """Someone has worked on it, and not finished."""
-    touched = "modified" in image.extra or not all(face.model_labelled for face in image.faces)
-    return touched and not _is_done(image)
-
-
-def _latest_first(images: dict[str, LabelledImage]) -> dict[str, LabelledImage]:
-    def modified(key: str) -> str:
-        return str(images[key].extra.get("modified", ""))
-
-    return {key: images[key] for key in sorted(images, key=modified, reverse=True)}
-
-
-def _count_confirmed(images: dict[str, LabelledImage]) -> int:
-    return sum(not face.model_labelled for image in images.values() for face in image.faces)
 
 
 def _now() -> str:

@@ -75,8 +75,8 @@ class Store:
                 (image,) = relative_to(self._root, [replace(image, path=photo.path)])
             texts = self._lines | {photo.location: jsonl.line_of(image).encode()}
             keep_scheme(self.path, self.scheme)
-            with atomic(self.path) as draft, draft.open("wb") as file:
-                file.write(b"".join(texts.values()))
+            with atomic(self.path) as draft, draft.open("wb", buffering=2**20) as file:
+                file.writelines(texts.values())
                 file.flush()
                 os.fsync(file.fileno())
             self._images, self._lines = self._images | {photo.location: image}, texts
