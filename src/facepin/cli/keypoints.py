@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from facepin.cli.apps import study, train
+from facepin.cli.apps import examples, study, train
 from facepin.cli.label_options import Overwrite, SchemeName, load_scheme
 from facepin.cli.paper_options import Effort, Model, Page, Seed, check_output, report_draft, writing
 from facepin.engine import catalogue
@@ -30,7 +30,9 @@ Test = Annotated[
 Models = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the trained models here.")]
 
 
-@study.command("debevec")
+@study.command(
+    "debevec", epilog=examples("facepin study debevec imm/ --other 300w-common/ -o debevec.html")
+)
 def study_debevec(
     labels: Labels,
     output: Page = Path("debevec.html"),
@@ -46,12 +48,7 @@ def study_debevec(
     models: Models = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Run Debevec's experiments, and answer his closing question.
-
-    \b
-    Example:
-      facepin study debevec imm/ --other 300w-common/ -o debevec.html
-    """
+    """Run Debevec's experiments, and answer his closing question."""
     from facepin.classic.keypoint_cnns.data import read_for_study, read_split, read_test
 
     others = read_test(other) if other else []
@@ -71,7 +68,7 @@ def _add_training(network: str, description: str) -> None:
 
     example = f"facepin train {network} imm/ -o {network}.onnx --recipe paper"
 
-    @train.command(network, help=f"Train {description}.\n\n\b\nExample:\n  {example}")
+    @train.command(network, help=f"Train {description}.", epilog=examples(example))
     def train_network(
         labels: Labels,
         output: Model,
@@ -102,7 +99,7 @@ def _add_study(network: str, description: str) -> None:
     example = f"facepin study {network} imm/ -o {network}.html"
     summary = f"Compare two recipes for {description}."
 
-    @study.command(network, help=f"{summary}\n\n\b\nExample:\n  {example}")
+    @study.command(network, help=summary, epilog=examples(example))
     def study_network(
         labels: Labels,
         output: Page = Path(f"{network}.html"),
@@ -132,7 +129,10 @@ for _network, _description in _NETWORKS.items():
     _add_study(_network, _description)
 
 
-@study.command("robustness")
+@study.command(
+    "robustness",
+    epilog=examples("facepin study robustness imm/ --landmarker fast --landmarker mine.onnx"),
+)
 def study_robustness(
     labels: Labels,
     output: Page = Path("robustness.html"),
@@ -143,12 +143,7 @@ def study_robustness(
     faces: Annotated[int, typer.Option(min=1, max=2000, help="The most faces to use.")] = 100,
     scheme: SchemeName = None,
 ) -> None:
-    """Plot landmarkers' error against noise, size, rotation, blur, darkness and more.
-
-    \b
-    Example:
-      facepin study robustness imm/ --landmarker fast --landmarker mine.onnx
-    """
+    """Plot landmarkers' error against noise, size, rotation, blur, darkness and more."""
     from facepin.classic.keypoint_cnns.data import read_examples, split
 
     with needs_extra("report"):

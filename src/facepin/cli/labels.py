@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from facepin.cli import options
-from facepin.cli.apps import app
+from facepin.cli.apps import app, examples
 from facepin.cli.label_options import (
     Labels,
     Overwrite,
@@ -24,7 +24,12 @@ if TYPE_CHECKING:
     from facepin.faces import Faces
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "facepin label photos/ --scheme clinic.json",
+        "facepin label photos/ --landmarker clinic.onnx",
+    )
+)
 def label(
     folder: Annotated[Path, typer.Argument(help="The photos, subfolders included.")],
     scheme: SchemeName = None,
@@ -44,13 +49,7 @@ def label(
         bool, typer.Option("--follow-links", help="Show photos that links lead to outside FOLDER.")
     ] = False,
 ) -> None:
-    """Label faces in a local web page, starting from a model's proposals.
-
-    \b
-    Examples:
-      facepin label photos/ --scheme clinic.json
-      facepin label photos/ --landmarker clinic.onnx
-    """
+    """Label faces in a local web page, starting from a model's proposals."""
     with needs_extra("label"):
         from facepin.pages.labelling.app import open_session, server_for
 
@@ -78,7 +77,13 @@ def label(
         typer.echo(f"\nTo train on them: {session.training_command}", err=True)
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "facepin convert annotations.xml -o photos/labels.jsonl",
+        "facepin convert photos/ -o faces.xml --to cvat",
+        "facepin convert photos/ -o dataset/ --to yolo",
+    )
+)
 def convert(
     labels: Labels,
     output: Annotated[
@@ -101,12 +106,6 @@ def convert(
 
     Reads JSON Lines, CSV, COCO, CVAT, Label Studio, labelme, DeepLabCut,
     imglab, YOLO, .pts, .asf and WIDER FACE.
-
-    \b
-    Examples:
-      facepin convert annotations.xml -o photos/labels.jsonl
-      facepin convert photos/ -o faces.xml --to cvat
-      facepin convert photos/ -o dataset/ --to yolo
     """
     from facepin import datasets
     from facepin.datasets.selection import count_model_labelled
@@ -124,7 +123,13 @@ def convert(
     typer.echo(f"Wrote {output} from {counts}.", err=True)
 
 
-@app.command("eval")
+@app.command(
+    "eval",
+    epilog=examples(
+        "facepin eval check/ --landmarker clinic.onnx -o report.html",
+        "facepin eval check/ --found results.jsonl -o figures.json",
+    ),
+)
 def evaluate(
     labels: Labels,
     detector: options.Detector = "fast",
@@ -146,13 +151,7 @@ def evaluate(
     pictures: Pictures = None,
     unconfirmed: Unconfirmed = False,
 ) -> None:
-    """Measure a model against labels: landmark error, and average precision of boxes.
-
-    \b
-    Examples:
-      facepin eval check/ --landmarker clinic.onnx -o report.html
-      facepin eval check/ --found results.jsonl -o figures.json
-    """
+    """Measure a model against labels: landmark error, and average precision of boxes."""
     from facepin.evaluation import summary
     from facepin.evaluation.run import Models, run
 

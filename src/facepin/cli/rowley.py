@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facepin.cli.apps import study, train
+from facepin.cli.apps import examples, study, train
 from facepin.cli.label_options import Overwrite
 from facepin.cli.paper_options import Effort, Model, Page, Seed, report_draft, writing
 from facepin.errors import needs_extra
@@ -13,7 +13,7 @@ from facepin.errors import needs_extra
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="The folder of data sets.")]
 
 
-@train.command("rowley")
+@train.command("rowley", epilog=examples("facepin train rowley data/ -o rowley.onnx"))
 def train_rowley(
     data: Data,
     output: Model = Path("rowley.onnx"),
@@ -25,10 +25,6 @@ def train_rowley(
     """Train Rowley's detector, and its fast variant as NAME-fast.onnx beside it.
 
     DATA holds mtfl, 300w-train, wider-train and scenery.
-
-    \b
-    Example:
-      facepin train rowley data/ -o rowley.onnx
     """
     with (
         writing(output, ".onnx", data, overwrite) as full,
@@ -39,7 +35,7 @@ def train_rowley(
         recipe.train(data, full, fast, effort, copies, seed)
 
 
-@study.command("rowley")
+@study.command("rowley", epilog=examples("facepin study rowley data/ -o rowley.html"))
 def study_rowley(
     data: Data,
     output: Page = Path("rowley.html"),
@@ -49,10 +45,6 @@ def study_rowley(
     """Run Rowley, Baluja and Kanade's experiments.
 
     DATA holds cmu-mit, cmu-rotated and pointing04.
-
-    \b
-    Example:
-      facepin study rowley data/ -o rowley.html
     """
     with report_draft(output, data) as draft:
         with needs_extra("classic,report"):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facepin.cli.apps import train
+from facepin.cli.apps import examples, train
 from facepin.cli.label_options import (
     Labels,
     Overwrite,
@@ -31,7 +31,12 @@ Minutes = Annotated[
 Curves = Annotated[Path | None, typer.Option(metavar="PNG", help="Write the loss curves here.")]
 
 
-@train.command()
+@train.command(
+    epilog=examples(
+        "facepin train landmarks photos/ -o clinic.onnx",
+        "facepin train landmarks faces.xml --scheme clinic.json -o clinic.onnx --overwrite",
+    )
+)
 def landmarks(
     labels: Labels,
     output: Model,
@@ -42,13 +47,7 @@ def landmarks(
     curves: Curves = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train a landmarker for your own points. After Ctrl-C, the same command goes on.
-
-    \b
-    Examples:
-      facepin train landmarks photos/ -o clinic.onnx
-      facepin train landmarks faces.xml --scheme clinic.json -o clinic.onnx --overwrite
-    """
+    """Train a landmarker for your own points. After Ctrl-C, the same command goes on."""
     from facepin.datasets import read_for_training
 
     usable = read_for_training(labels, load_scheme(scheme), pictures, unconfirmed=unconfirmed)
@@ -63,7 +62,7 @@ def landmarks(
     print(f"Use it with: facepin find PHOTO --landmarker {output}")
 
 
-@train.command()
+@train.command(epilog=examples("facepin train detector boxes.jsonl -o finder.onnx --minutes 5"))
 def detector(
     labels: Labels,
     output: Model,
@@ -73,12 +72,7 @@ def detector(
     curves: Curves = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Tune the detector to your photos. After Ctrl-C, the same command goes on.
-
-    \b
-    Example:
-      facepin train detector boxes.jsonl -o finder.onnx --minutes 5
-    """
+    """Tune the detector to your photos. After Ctrl-C, the same command goes on."""
     from facepin.datasets import read_for_training
 
     usable = read_for_training(labels, pictures=pictures, unconfirmed=unconfirmed)
