@@ -78,3 +78,9 @@ def test_the_step_takes_paths_bytes_and_pixels(archive, jpeg, portrait):
     assert counts(step({"image": np.stack([portrait, portrait * 0])})) == [1, 0]
     with pytest.raises(FacepinError, match="url"):
         step({"url": np.array(["x"])})
+
+
+def test_an_error_does_not_name_the_temporary_copy_of_a_uri(run, here, put):
+    put("in/a.mp4", content=b"?")
+    (record,) = run("find", (here / "in").as_uri()).records
+    assert "/" not in record["error"]

@@ -54,12 +54,12 @@ def test_labels_are_read_and_written_again_as_they_were(name):
     assert Path(f"again-{name}").read_bytes() == Path(name).read_bytes()
 
 
-@pytest.mark.parametrize("name", ["results.jsonl", "results.csv"])
+@pytest.mark.parametrize("name", ["results.jsonl", "results.csv", "results.parquet"])
 def test_results_are_read_as_labels(name):
     eileen, empty, grace = datasets.read(name).images
     assert (eileen.path.as_posix(), len(eileen.faces), empty.labelled) == (NAMES[0], 1, False)
     (face,) = grace.faces
-    assert (face.extra["score"], face.model_labelled) == (0.992, True)
+    assert (face.extra["score"], face.model_labelled) == (pytest.approx(0.992), True)
     np.testing.assert_allclose(face.box, GRACE_BOX)
     np.testing.assert_allclose(face.landmarks, GRACE_POINTS)
 

@@ -47,7 +47,11 @@ class Attempt:
             path = folder / f"input{Path(without_query(self.task.name)).suffix}"
             path.write_bytes(source)
             del source
-            yield str(path)
+            try:
+                yield str(path)
+            except FacepinError as error:
+                error.args = (str(error).replace(str(path), self.task.name),)
+                raise
 
     @contextmanager
     def output_file(self, target: Path) -> Iterator[Path]:

@@ -1,0 +1,98 @@
+"""Every Python example in the manual and the docstrings runs.
+
+Each starts in a folder with `photo.jpg`, `photos/` (labelled), `clip.mp4` and a few more.
+A page's blocks run in order. One that cannot run here has `<!-- not run: why -->` just above it.
+"""
+
+import doctest
+import importlib
+import json
+import re
+import shutil
+import textwrap
+from contextlib import nullcontext
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import facepin
+from facepin import batch, datasets
+from facepin.engine.catalogue import model_path
+
+ROOT = Path(__file__).parent.parent
+BLOCK = re.compile(r"(<!-- not run: .*-->\n)?^ *```python\n((?s:.*?))^ *```$", re.MULTILINE)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+SOURCES = sorted(ROOT.glob("src/facepin/**/*.py"))
+# These print the figures of someone's own labels, so they are run but not compared.
+ABOUT_A_LARGER_SET = {
+    "facepin.datasets.selection.read_for_training",
+    "facepin.datasets.writing.write",
+    "facepin.evaluation.run.run",
+}
+
+
+def blocks(text):
+    return [textwrap.dedent(code) for skipped, code in BLOCK.findall(text) if not skipped]
+
+
+def with_examples(paths):
+    texts = {path: path.read_text(encoding="utf-8") for path in paths}
+    chosen = [path for path, text in texts.items() if ">>> " in text or blocks(text)]
+    return [pytest.param(path, id=path.relative_to(ROOT).as_posix()) for path in chosen]
+
+
+@pytest.fixture
+def names(clip, finder, portrait):
+    """Fills the working folder, and gives what the examples take the reader to have."""
+    for folder in ("photos", "examples/photos"):
+        shutil.copytree(ROOT / "examples/photos", folder)
+    shutil.copy("photos/grace_hopper.jpg", "photo.jpg")
+    with Path("photos/labels.jsonl").open("w") as labels:
+        for photo in sorted(Path("photos").glob("*.jpg")):
+            face = finder.find(photo).to_records()[0] | {"model_labelled": False}
+            print(json.dumps({"image": photo.name, "faces": [face]}), file=labels)
+    datasets.write(datasets.read("photos"), "annotations.xml")
+    Path("check").symlink_to("photos")
+    Path("clinic.onnx").symlink_to(model_path("landmarker", "fast"))
+    faces = finder.find(portrait)
+    return {
+        "facepin": facepin,
+        "image": portrait,
+        "frame": portrait,
+        "seconds": 0.0,
+        "faces": faces,
+    }
+
+
+def run(code, names, where):
+    ray = nullcontext()
+    if "import ray" in code:  # left to itself, Ray would start with its services on the network
+        from facepin.batch.cluster import connected
+
+        ray = connected("local", 1)
+    with ray:
+        exec(compile(code, where, "exec"), names)
+
+
+@pytest.mark.parametrize("page", with_examples(PAGES))
+def test_page(page, names):
+    for number, code in enumerate(blocks(page.read_text(encoding="utf-8")), 1):
+        run(code, names, f"block {number} of {page.name}")
+
+
+@pytest.mark.parametrize("source", with_examples(SOURCES))
+def test_docstrings(source, names, finder):
+    parts = source.relative_to(ROOT / "src").with_suffix("").parts
+    module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
+    names |= {"batch": batch, "cv2": cv2, "np": np, "Path": Path, "finder": finder}
+    names = names | {"paths": ["photo.jpg"]} | vars(module)
+    for code in blocks(source.read_text(encoding="utf-8")):
+        run(code, dict(names), f"an example in {source.name}")
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    for test in doctest.DocTestFinder().find(module, globs=names):
+        if test.name in ABOUT_A_LARGER_SET:
+            exec("".join(example.source for example in test.examples), test.globs)
+        else:
+            assert runner.run(test).failed == 0
