@@ -6,7 +6,7 @@ import pickle
 import socket
 import uuid
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import islice
@@ -92,7 +92,7 @@ def outcomes(
     work: Work, tasks: Iterable[Task], address: str, jobs: int | None
 ) -> Generator[Outcome, None, None]:
     """In order. Ray redoes the blocks of a lost worker or node, and delivers each once."""
-    with connected(address, jobs):
+    with connected(address, jobs), _without_progress_bars():
         on_gpu = work.models.device != "cpu"
         if on_gpu and address == "local" and not ray.cluster_resources().get("GPU"):
             raise ModelError("device 'cuda' is absent: Ray finds no GPU here")
@@ -109,7 +109,6 @@ def outcomes(
                 num_gpus=_GPU_SHARE if on_gpu else 0,
             )
             dataset.context.execution_options.preserve_order = True
-            dataset.context.enable_progress_bars = dataset.context.print_on_execution_start = False
             try:
                 for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
                     for outcome in _unpacked(block):
@@ -118,6 +117,12 @@ def outcomes(
                         yield outcome
             except ray.exceptions.RayError as error:
                 raise FacepinError(f"Ray stopped the run: {error}") from error
+
+
+def _without_progress_bars() -> AbstractContextManager[Any]:
+    """Older releases take this from the process's context, not from the dataset's."""
+    context = ray.data.DataContext.get_current()
+    return mock.patch.multiple(context, enable_progress_bars=False, print_on_execution_start=False)
 
 
 def _one_round(tasks: Iterator[Task]) -> Iterator[Task]:

@@ -115,28 +115,36 @@ class ParquetFile(Results):
 
     def _recall(self, ledger: Ledger) -> None:
         journal = self._journal
-        has_journal = journal.path.exists() and (journal.begun or journal.note_path.exists())
         if not self._policy.continues(self._path, journal.begun or self._path.exists()):
-            journal.note.replaces = True  # until then the old file stays
+            journal.note.replaces = True  # the old file stays until the new one is whole
             journal.clear()
-        elif has_journal and (journal.stored_note().replaces or not self._path.exists()):
+        elif self._journal_stands_alone():
             journal.adopt(journal.stored_note(), journal.path, journal.records(), ledger)
             journal.recall(ledger)
         else:
-            with self._opened() as file:
-                note = _note(file, self._path)
-            if journal.begun:
-                note.require_settings(journal.note.settings, self._path)
-                note = journal.stored_note()
-            journal.adopt(note, self._path, self._records(), ledger)
-            for record in self._records():
-                ledger.recall(record)
-            if journal.begun:
-                first = next(journal.records(), None)
-                if first and ledger.is_stored(first.name):  # it was used, but not yet removed
-                    journal.path.unlink()
-                else:
-                    journal.recall(ledger)
+            self._recall_file_and_journal(ledger)
+
+    def _journal_stands_alone(self) -> bool:
+        journal = self._journal
+        has_journal = journal.path.exists() and journal.note_path.exists()
+        return not self._path.exists() or (has_journal and journal.stored_note().replaces)
+
+    def _recall_file_and_journal(self, ledger: Ledger) -> None:
+        journal = self._journal
+        with self._opened() as file:
+            note = _note(file, self._path)
+        if journal.begun:
+            note.require_settings(journal.note.settings, self._path)
+            note = journal.stored_note()
+        journal.adopt(note, self._path, self._records(), ledger)
+        for record in self._records():
+            ledger.recall(record)
+        if journal.begun:
+            first = next(journal.records(), None)
+            if first and ledger.is_stored(first.name):  # the last run used it, and was then killed
+                journal.path.unlink()
+            else:
+                journal.recall(ledger)
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
