@@ -7,8 +7,9 @@ demo: .venv/plain
 	$(BIN)/facepin find examples/photos --draw out --overwrite
 	@echo "The pictures with their faces drawn are in $(CURDIR)/out"
 
+# PyTorch's threads would only wait for the cores that the other test processes hold.
 test: .venv/dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/dev
 	$(BIN)/ruff check
