@@ -19,10 +19,11 @@ def masks_of(boxes, score=0.9, clear=(), rate=25):
                 False,
                 found,
                 np.full(count, score),
+                np.full(count, 0.08),
                 np.full(count, i in clear),
             )
         )
-    return [masks.tolist() for masks in Trails().masks(frames)]
+    return [masks.boxes.tolist() for masks in Trails().masks(frames)]
 
 
 @pytest.mark.parametrize(("score", "masked"), [(0.9, 32), (0.15, 32), (0.1, 6)])
@@ -48,7 +49,18 @@ def test_a_gap_is_clear_only_between_two_clear_sightings():
 
 
 def test_masks_come_while_frames_still_arrive():
-    nothing = np.empty((0, 4), np.float32), np.empty(0), np.empty(0, bool)
+    nothing = np.empty((0, 4), np.float32), np.empty(0), np.empty(0)
     frames = (Sighted(i / 25, (640, 480), False, *nothing) for i in range(10_000))
     next(Trails().masks(frames))
     assert next(frames).time < 5
+
+
+def test_masks_name_their_trails_and_what_was_left_unmasked():
+    boxes = np.float32([BOX, [400, 100, 450, 150]])
+    seen = Sighted(0, (640, 480), False, boxes, np.float32([0.75, 0.125]), np.float32([0.3, 0.3]))
+    missed = Sighted(0.04, (640, 480), False, boxes[:0], np.empty(0), np.empty(0))
+    first, second = Trails().masks([seen, missed])
+    assert (first.trails.tolist(), first.scores.tolist()) == ([0], [0.75])
+    assert (first.weak_boxes.tolist(), first.weak_scores.tolist()) == ([boxes[1].tolist()], [0.125])
+    assert second.trails.tolist() == [0]
+    assert np.isnan(second.scores).all()

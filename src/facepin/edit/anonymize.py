@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import cv2
 import numpy as np
 
+from facepin.edit.mask_choice import RECALL_SETTINGS as RECALL_SETTINGS
 from facepin.engine.finder import shared_finder
 from facepin.errors import FacepinError
 from facepin.faces import Face, Faces, as_faces
@@ -15,9 +16,6 @@ from facepin.media.images import ImageLike, load
 
 Method = Literal["solid", "mosaic", "blur"]
 METHODS: tuple[Method, ...] = get_args(Method)
-
-RECALL_SETTINGS: dict[str, Any] = {"landmarker": None, "min_face": 8, "threshold": 0.08}
-"""`Finder` settings for when a missed face costs more than a false one."""
 
 _MARGIN = 0.2  # on each side, as a share of the box: ears, hairline and a box that is a little off
 _CELLS = 5  # along a mask's longer side, whatever its size, which leaves under four for the face

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facepin.edit.anonymize import RECALL_SETTINGS, Method, check_method, hide, mask_boxes, regions
+from facepin.edit.mask_choice import needed_scores
 from facepin.engine.finder import Finder, shared_finder
 from facepin.errors import FacepinError
 from facepin.faces import Faces
@@ -126,9 +127,11 @@ def _anonymize_video(
     trails = Trails()
     # The file is read twice side by side: one reader runs seconds ahead to find the faces.
     with VideoReader(source) as ahead, VideoReader(source) as clip, rewriting(clip, target) as out:
-        masks = trails.masks(_sighted(found(ahead)))
+        masks = trails.masks(_sighted(found(ahead), finder))
         for frame in clip.frames(out.copy_audio):
-            boxes = np.concatenate([next(masks) for _ in range(2 if frame.interlacing else 1)])
+            boxes = np.concatenate(
+                [next(masks).boxes for _ in range(2 if frame.interlacing else 1)]
+            )
             hide(frame.pixels, frame.to_stored(boxes), method)
             out.write(frame, frame.pixels)
             if on_frame:
@@ -149,7 +152,8 @@ def _anonymize_pages(source: StrPath, target: StrPath, finder: Finder, method: M
             for time, page, faces in zip(times, pages, found, strict=True)
         )
         trails = Trails()
-        masks, count = list(trails.masks(_sighted(frames))), trails.masked
+        masks = [each.boxes for each in trails.masks(_sighted(frames, finder))]
+        count = trails.masked
     for page, boxes in zip(pages, masks, strict=True):
         hide(page.rgb, boxes, method)
         if page.alpha is not None:
@@ -177,9 +181,10 @@ def _blended(page: Page) -> Iterator[NDArray[Any]]:
         yield from map(page.on, ("white", "black"))
 
 
-def _sighted(frames: Iterable[_Found]) -> Iterator[Sighted]:
+def _sighted(frames: Iterable[_Found], finder: Finder) -> Iterator[Sighted]:
     cuts = CutDetector()
     for time, pixels, faces, clear in frames:
         cut = cuts.compare(pixels) is Change.CUT
         size = pixels.shape[1], pixels.shape[0]
-        yield Sighted(time, size, cut, mask_boxes(faces), faces.scores, clear)
+        needed = needed_scores(faces.boxes, size, finder.threshold)
+        yield Sighted(time, size, cut, mask_boxes(faces), faces.scores, needed, clear)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facepin.geometry import Floats
-from facepin.tracking.association import match_boxes
+from facepin.tracking.association import buffered, match_boxes
 
 # In seconds.
 _LONGEST_GAP = 2.0
@@ -28,6 +28,7 @@ _LEAST_HELD_FRAMES = 2
 # The verifier lowers no score past this, so that its mistakes never shorten a mask.
 _MIN_SCORE_TO_HOLD = 0.15
 _MIN_IOU = 0.2
+_HEAD_MARGIN = 0.25  # round a face's box, as a share of it
 
 
 class Sighted(NamedTuple):
@@ -40,8 +41,25 @@ class Sighted(NamedTuple):
     """Whether a new shot starts here."""
     boxes: Floats
     scores: Floats
-    clear: NDArray[np.bool_]
+    needed: Floats
+    """What each must score to be masked with no help from other frames."""
+    clear: NDArray[np.bool_] | None = None
     """Which of the faces are to stay visible."""
+
+
+class FrameMasks(NamedTuple):
+    """What to hide in one frame, and what was detected but is not hidden."""
+
+    boxes: Floats
+    """(N, 4), with no margin added."""
+    trails: NDArray[np.int64]
+    """(N,): each one's trail. Numbers count from 0 and are never reused."""
+    scores: Floats
+    """(N,): its score in this frame; NaN where the mask is carried from other frames."""
+    weak_boxes: Floats
+    """(K, 4)."""
+    weak_scores: Floats
+    """(K,)."""
 
 
 class _Moment(NamedTuple):
@@ -54,14 +72,24 @@ class _Moment(NamedTuple):
 class _Sighting(NamedTuple):
     moment: _Moment
     box: Floats
+    score: float
     clear: bool
 
 
 class _Trail:
     def __init__(self) -> None:
         self.sightings: list[_Sighting] = []
+        self.number: int | None = None
+        """Given with its first mask."""
+        self.is_face = False
+        """Whether any sighting reached the score that it needed."""
         self.sure = False
         """Whether any sighting was more than faint. Faint ones flicker over all sorts of things."""
+
+    def sighting_at(self, now: _Moment) -> _Sighting | None:
+        i = self._index(now.time)
+        is_seen = i < len(self.sightings) and self.sightings[i].moment is now
+        return self.sightings[i] if is_seen else None
 
     def mask_at(self, now: _Moment) -> Floats | None:
         """Moments must be asked for in order."""
@@ -103,13 +131,15 @@ class _Trail:
         held |= self.sure and abs(now.frame - end.moment.frame) <= _LEAST_HELD_FRAMES
         if inner is end:
             return end.box if held else None
-        at_edge = self.sure and (min(end.box[:2]) < 0 or (end.box[2:] > now.size).any())
+        (head,) = buffered(end.box[None], _HEAD_MARGIN)
+        past_start, past_end = head[:2] < 0, head[2:] > now.size
+        at_edge = self.sure and (past_start | past_end).any()
         if not (held or (at_edge and abs(elapsed) <= _HOLD_AT_EDGE)):
             return None
         shift = (end.box - inner.box).reshape(2, 2).mean(axis=0)
         box = self._whole(end)
         moved = box + np.tile(shift, 2) * (elapsed / (end.moment.time - inner.moment.time))
-        leaving = ((end.box[:2] < 0) & (shift < 0)) | ((end.box[2:] > now.size) & (shift > 0))
+        leaving = (past_start & (shift < 0)) | (past_end & (shift > 0))
         if held:
             return _union(box, moved)
         return moved if leaving.any() else None
@@ -122,10 +152,9 @@ class Trails:
         self.masked = 0
         """How many faces have had a mask so far. One that leaves and returns counts again."""
         self._trails: list[_Trail] = []
-        self._counted: set[_Trail] = set()
 
-    def masks(self, frames: Iterable[Sighted]) -> Iterator[Floats]:
-        """(N, 4) boxes for each frame, in order."""
+    def masks(self, frames: Iterable[Sighted]) -> Iterator[FrameMasks]:
+        """Each frame's masks, in order, a few seconds behind `frames`."""
         waiting: deque[_Moment] = deque()
         time, shot = -np.inf, 0
         for index, frame in enumerate(frames):
@@ -146,28 +175,39 @@ class Trails:
 
         trails = [trail for trail in self._trails if is_open(trail.sightings[-1].moment)]
         ends = np.array([trail.sightings[-1].box for trail in trails], np.float32).reshape(-1, 4)
-        owners = match_boxes(frame.boxes, ends, _MIN_IOU)
+        owners = match_boxes(frame.boxes, ends, _MIN_IOU, buffer=_HEAD_MARGIN)
         for i, box in enumerate(frame.boxes):
             if i in owners:
                 trail = trails[owners[i]]
             else:
                 self._trails.append(trail := _Trail())
-            trail.sightings.append(_Sighting(now, box, bool(frame.clear[i])))
+            clear = frame.clear is not None and bool(frame.clear[i])
+            trail.sightings.append(_Sighting(now, box, float(frame.scores[i]), clear))
+            trail.is_face |= bool(frame.scores[i] >= frame.needed[i])
             trail.sure |= bool(frame.scores[i] >= _MIN_SCORE_TO_HOLD)
 
-    def _settle(self, now: _Moment) -> Floats:
-        boxes, alive = [], []
+    def _settle(self, now: _Moment) -> FrameMasks:
+        boxes, numbers, scores, weak, alive = [], [], [], [], []
         for trail in self._trails:
-            box = trail.mask_at(now)
-            if box is not None:
+            sighting, box = trail.sighting_at(now), trail.mask_at(now)
+            if box is not None and trail.is_face:
+                if trail.number is None:
+                    trail.number, self.masked = self.masked, self.masked + 1
                 boxes.append(box)
-                self.masked += trail not in self._counted
-                self._counted.add(trail)
+                numbers.append(trail.number)
+                scores.append(sighting.score if sighting else np.nan)
+            elif sighting and not trail.is_face:
+                weak.append(sighting)
             if box is not None or trail.sightings[-1].moment.time >= now.time:
                 alive.append(trail)
         self._trails = alive
-        self._counted.intersection_update(alive)
-        return np.array(boxes, np.float32).reshape(-1, 4)
+        return FrameMasks(
+            np.array(boxes, np.float32).reshape(-1, 4),
+            np.array(numbers, np.int64),
+            np.array(scores, np.float32),
+            np.array([sighting.box for sighting in weak], np.float32).reshape(-1, 4),
+            np.array([sighting.score for sighting in weak], np.float32),
+        )
 
 
 def _union(a: Floats, b: Floats) -> Floats:
