@@ -11,7 +11,12 @@ from numpy.typing import NDArray
 
 from facepin.geometry import Floats, box_sides
 
-RECALL_SETTINGS: dict[str, Any] = {"landmarker": None, "min_face": 8, "threshold": 0.08}
+RECALL_SETTINGS: dict[str, Any] = {
+    "detector": "fast",
+    "landmarker": None,
+    "min_face": 8,
+    "threshold": 0.08,
+}
 """`Finder` settings for when a missed face costs more than a false one."""
 
 _SMALL_SHARE = 0.002  # of the picture; a box up to this large needs only the threshold
