@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 
 
 class FacepinError(Exception):
@@ -22,6 +23,13 @@ class ModelError(FacepinError):
 
 class LabelError(FacepinError):
     """Labels or a landmark scheme are faulty."""
+
+
+def require_number(name: str, value: object, low: float, high: float) -> float:
+    """`value`, or a `FacepinError` about the setting `name` unless it is from `low` to `high`."""
+    if not (isinstance(value, Real) and low <= float(value) <= high):
+        raise FacepinError(f"{name} must be from {low:g} to {high:g}; got {value!r}")
+    return float(value)
 
 
 @contextmanager

@@ -91,6 +91,16 @@ def test_anonymize_refuses(run, archive, arguments, message):
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
 
 
+def test_a_group_is_one_file_for_all_its_faces(run, archive):
+    command = "align", "in/d", "-o", "out", "--template", "group", "--size", "64x36"
+    assert run(*command).code == 0
+    (record,) = map(json.loads, Path("out/crops.jsonl").read_text().splitlines())
+    assert [face["crop"] for face in record["faces"]] == ["e_0.jpg"] * 2
+    assert [load(path).rgb.shape for path in Path("out").glob("*.jpg")] == [(36, 64, 3)]
+    assert "0 files" in run(*command, "--resume").err
+    assert "inside None (now True)" in run(*command, "--resume", "--inside").err
+
+
 def test_a_landmarker_without_five_points_leaves_aligning_to_the_detector(run, put):
     put("a.jpg")
     assert "the detector's" in run("align", "a.jpg", "-o", "out", "--landmarker", "nose").err

@@ -16,7 +16,9 @@ from facepin.batch.results import Journal
 from facepin.batch.run import Run
 from facepin.batch.summary import Summary
 from facepin.batch.tasks import Record, Task
-from facepin.edit.align import MARGIN, Template, checked_size, crop_transforms, cut_crops
+from facepin.edit.align import cut_crops
+from facepin.edit.framing import Framing, SizeLike
+from facepin.edit.templates import Size, Template
 from facepin.engine.protocols import Detector, Landmarker
 from facepin.files import StrPath, file_identity
 from facepin.geometry import similarity_matrix
@@ -31,8 +33,12 @@ def align(
     output: StrPath,
     *,
     template: Template = "arcface",
-    size: int | None = None,
-    margin: float = MARGIN,
+    size: SizeLike | None = None,
+    margin: float | None = None,
+    head_height: float | None = None,
+    eye_line: float | None = None,
+    rotate: bool = True,
+    inside: bool = False,
     detector: StrPath | Detector = "fast",
     landmarker: StrPath | Landmarker | None = "fast",
     min_face: float = 20,
@@ -44,20 +50,21 @@ def align(
     ray: str | None = None,
     progress: bool = False,
 ) -> Summary:
-    """Write an upright square crop of every face in many photos, as `facepin align` does.
+    """Write an upright crop of every face in many photos, as `facepin align` does.
 
     Its other arguments, its result and its errors are those of `batch.find`.
 
     Args:
         output: the folder for the crops, and for `crops.jsonl`, which lists them.
-        template: as for `facepin.align`, like `size` and `margin`.
+        template: as for `facepin.align`, like the settings that follow it, up to `inside`.
 
     Example:
         >>> from facepin import batch
         >>> batch.align("photos", "crops", template="plain", size=64).faces
         2
     """
-    folder, size = Path(output), checked_size(template, size, margin)
+    folder = Path(output)
+    framing = Framing.checked(template, size, margin, head_height, eye_line, rotate, inside)
     inputs, policy = Inputs(paths, images.SUFFIXES, folder), Policy(resume, overwrite)
     models = Models(detector, landmarker, min_face, threshold, device)
     run = Run(inputs, models, policy, jobs, ray, progress)
@@ -67,11 +74,10 @@ def align(
         run.progress.say(f"{landmarker} lacks the five points to align by: using the detector's")
     crops = Destination.checked(folder, inputs, overwrite)
     crops.refuse_foreign_files(inputs, folder / _CROP_LIST)
-    geometry = {"template": template, "size": size, "margin": float(margin)}
-    settings = run.models.fingerprint() | geometry | {"root": str(inputs.root)}
+    settings = run.models.fingerprint() | framing.fingerprint() | {"root": str(inputs.root)}
     note = Note(settings, tables.extra_fields(run.no_faces))
     results = Journal(folder / _CROP_LIST, JsonLines(), note, policy, lists_outputs=True)
-    return run.execute(Align(crops, template, size, margin), results)
+    return run.execute(Align(crops, framing), results)
 
 
 @dataclass(frozen=True)
@@ -79,9 +85,7 @@ class Align(Job):
     """A file for each face, and a record that says how each maps back to its photo."""
 
     crops: Destination
-    template: Template
-    size: int
-    margin: float
+    framing: Framing
 
     def destination(self) -> Destination:
         return self.crops
@@ -94,8 +98,8 @@ class Align(Job):
     def records(self, attempt: Attempt) -> Iterator[Record]:
         picture = attempt.finder.load(attempt.task.source())
         faces = attempt.finder.find(picture)
-        transforms = crop_transforms(faces, self.template, self.size, self.margin)
-        crops, extras = cut_crops(picture, transforms, self.size), []
+        transforms = self.framing.transforms(faces, Size(picture.width, picture.height))
+        crops, extras = cut_crops(picture, transforms, self.framing.size), []
         for i, (crop, target) in enumerate(
             zip(crops, self._crop_paths(attempt.task), strict=False)
         ):
@@ -104,6 +108,8 @@ class Align(Job):
             matrix = similarity_matrix(complex(transforms.axes[i]), complex(transforms.centres[i]))
             name = target.relative_to(self.crops.folder).as_posix()
             extras.append({"crop": name, "to_image": matrix.round(6).tolist()})
+        if self.framing.template == "group":
+            extras *= len(faces)
         yield Record(faces, picture.width, picture.height, face_extras=extras)
 
     def _crop_paths(self, task: Task) -> Iterator[Path]:

@@ -9,23 +9,34 @@ from facepin import batch
 from facepin.batch.inputs import or_standard_input
 from facepin.cli import options, run_options
 from facepin.cli.apps import app, examples
-from facepin.edit.align import MARGIN, Template
+from facepin.edit.templates import Template
 
-_SIZE = "The crops' side: by default 112, 1024 and 256 for the three templates."
+_TEMPLATE = "arcface, ffhq, plain, passport, or group for one crop that holds every face."
+_SIZE = "The crops' side, or their width and height, such as 350x450."
+_MARGIN = "Room on each side, as a share of the box: 0.25 for plain, 0.75 for group."
+_HEAD_HEIGHT = "From crown to chin, as a share of the crop's height."
+_EYE_LINE = "How far down the eyes are, as a share of the crop's height."
+_INSIDE = "Move or shrink a crop to stay inside the picture, instead of padding it black."
 
 
 @app.command(
     epilog=examples(
         "facepin align photos/ -o crops/",
         "facepin align photos/ -o portraits/ --template ffhq --size 512",
+        "facepin align me.jpg -o passport/ --template passport",
+        "facepin align photos/ -o thumbnails/ --template group --size 320x180",
     )
 )
 def align(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="For the crops.")],
     paths: run_options.Paths = None,
-    template: Annotated[str, typer.Option(help="arcface, ffhq or plain.")] = "arcface",
-    size: Annotated[int | None, typer.Option(metavar="PX", help=_SIZE)] = None,
-    margin: Annotated[float, typer.Option(help="Room round a plain crop, in boxes.")] = MARGIN,
+    template: Annotated[str, typer.Option(help=_TEMPLATE)] = "arcface",
+    size: Annotated[str | None, typer.Option(metavar="PX", help=_SIZE)] = None,
+    margin: Annotated[float | None, typer.Option(metavar="SHARE", help=_MARGIN)] = None,
+    head_height: Annotated[float | None, typer.Option(metavar="SHARE", help=_HEAD_HEIGHT)] = None,
+    eye_line: Annotated[float | None, typer.Option(metavar="SHARE", help=_EYE_LINE)] = None,
+    rotate: Annotated[bool, typer.Option(help="Turn each face upright.")] = True,
+    inside: Annotated[bool, typer.Option("--inside", help=_INSIDE)] = False,
     detector: options.Detector = "fast",
     landmarker: options.Landmarker = "fast",
     min_face: options.MinFace = 20,
@@ -36,13 +47,17 @@ def align(
     overwrite: run_options.Overwrite = False,
     ray: run_options.Ray = None,
 ) -> None:
-    """Write an upright square crop of every face in photos."""
+    """Write an upright crop of every face in photos."""
     summary = batch.align(
         or_standard_input(paths),
         output,
         template=cast(Template, template),
         size=size,
         margin=margin,
+        head_height=head_height,
+        eye_line=eye_line,
+        rotate=rotate,
+        inside=inside,
         detector=detector,
         landmarker=landmarker,
         min_face=min_face,
