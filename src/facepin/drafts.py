@@ -67,7 +67,7 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-# `filelock` would add a tenth to a run over one photo, just by being imported.
+# `filelock` would add 7% to a run over one photo, just by being imported.
 if sys.platform == "win32":
 
     @contextmanager

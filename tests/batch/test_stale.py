@@ -99,7 +99,7 @@ def test_outputs_are_made_again_if_deleted_or_out_of_date(run, archive, put, com
     run(*command)
     before, content = pictures("out"), Path(deleted).read_bytes()
     Path(deleted).unlink()
-    assert "1 files" in run(*command, "--resume").err
+    assert "1 file in" in run(*command, "--resume").err
     assert (pictures("out"), Path(deleted).read_bytes()) == (before, content)
     put("in/d/e.jpg")
     assert ", 0 failed;" in run(*command, "--resume").err

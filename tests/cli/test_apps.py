@@ -5,6 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from facepin.cli.commands import app
@@ -25,7 +26,13 @@ def test_help_lists_every_command_and_each_quick_one_has_its_own(cli):
     assert "train" in listing
 
 
-@pytest.mark.parametrize("command", [[], ["find"], ["align"], ["anonymize"]])
+def command_lines(command, words=()):
+    yield words
+    for name, subcommand in getattr(command, "commands", {}).items():
+        yield from command_lines(subcommand, (*words, name))
+
+
+@pytest.mark.parametrize("command", list(command_lines(get_command(app))), ids=" ".join)
 def test_help_shows_examples(command):
     lines = map(str.strip, CliRunner().invoke(app, [*command, "--help"]).output.splitlines())
     assert any(line.startswith(" ".join(["facepin", *command, ""])) for line in lines)

@@ -63,10 +63,14 @@ class Summary:
 
     def __str__(self) -> str:
         rate = self.files / self.seconds if self.seconds else 0
-        text = f"{self.files:,} files in {self.seconds:.1f} s ({rate:,.1f}/s): "
-        text += f"{self.faces:,} faces, {self.failed:,} failed"
+        text = f"{_counted(self.files, 'file')} in {self.seconds:.1f} s ({rate:,.1f}/s): "
+        text += f"{_counted(self.faces, 'face')}, {self.failed:,} failed"
         if self.skipped.counts:
             text += f", {self.skipped.counts.total():,} skipped"
         if self.earlier:
             text += f"; {self.earlier:,} done earlier, of which {self.earlier_failed:,} failed"
         return text
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

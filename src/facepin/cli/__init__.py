@@ -11,7 +11,7 @@ from types import FrameType
 from facepin.errors import FacepinError
 
 _INTERRUPTED = 130
-# Setting up the other commands too would add 5% to a run over one photo.
+# Setting up the other commands too would add 4% to a run over one photo.
 _QUICK_COMMANDS = ("find", "align", "anonymize")
 
 
@@ -44,7 +44,7 @@ def script() -> None:
     @atexit.register  # first, so that it runs after every library's own
     def leave() -> None:
         if succeeded:
-            os._exit(0)  # taking the libraries apart would add 3% to a run over one photo
+            os._exit(0)  # taking the libraries apart would add 5% to a run over one photo
 
     try:
         main()

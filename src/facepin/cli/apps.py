@@ -20,8 +20,16 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-train = typer.Typer(help="Train a model.", no_args_is_help=True)
-study = typer.Typer(help="Run an experiment and write an HTML report.", no_args_is_help=True)
+train = typer.Typer(
+    help="Train a model.",
+    epilog=examples("facepin train landmarks photos/ -o mine.onnx"),
+    no_args_is_help=True,
+)
+study = typer.Typer(
+    help="Run an experiment and write an HTML report.",
+    epilog=examples("facepin study robustness photos/ --landmarker mine.onnx"),
+    no_args_is_help=True,
+)
 app.add_typer(train, name="train")
 app.add_typer(study, name="study")
 

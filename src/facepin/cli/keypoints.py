@@ -9,7 +9,16 @@ import typer
 
 from facepin.cli.apps import examples, study, train
 from facepin.cli.label_options import Overwrite, SchemeName, load_scheme
-from facepin.cli.paper_options import Effort, Model, Page, Seed, check_output, report_draft, writing
+from facepin.cli.paper_options import (
+    PAPERS_PANEL,
+    Effort,
+    Model,
+    Page,
+    Seed,
+    check_output,
+    report_draft,
+    writing,
+)
 from facepin.engine import catalogue
 from facepin.engine.loading import load_model
 from facepin.errors import FacepinError, needs_extra
@@ -65,10 +74,14 @@ def study_debevec(
 
 def _add_training(network: str, description: str) -> None:
     known = ("improved", "paper", "large") if network == "debevec" else ("improved", "paper")
-
     example = f"facepin train {network} imm/ -o {network}.onnx --recipe paper"
 
-    @train.command(network, help=f"Train {description}.", epilog=examples(example))
+    @train.command(
+        network,
+        help=f"Train {description}.",
+        epilog=examples(example),
+        rich_help_panel=PAPERS_PANEL,
+    )
     def train_network(
         labels: Labels,
         output: Model,

@@ -10,6 +10,9 @@ import typer
 from facepin.errors import FacepinError
 from facepin.files import atomic, refuse_overwrite, require_suffix
 
+PAPERS_PANEL = "The papers' systems"
+"""The heading under which `facepin train --help` lists them."""
+
 
 def _checked_effort(effort: float) -> float:
     if not 0 < effort <= 1000:

@@ -7,13 +7,17 @@ import typer
 
 from facepin.cli.apps import examples, study, train
 from facepin.cli.label_options import Overwrite
-from facepin.cli.paper_options import Effort, Model, Page, Seed, report_draft, writing
+from facepin.cli.paper_options import PAPERS_PANEL, Effort, Model, Page, Seed, report_draft, writing
 from facepin.errors import needs_extra
 
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="The folder of data sets.")]
 
 
-@train.command("rowley", epilog=examples("facepin train rowley data/ -o rowley.onnx"))
+@train.command(
+    "rowley",
+    epilog=examples("facepin train rowley data/ -o rowley.onnx"),
+    rich_help_panel=PAPERS_PANEL,
+)
 def train_rowley(
     data: Data,
     output: Model = Path("rowley.onnx"),

@@ -47,6 +47,9 @@ class Picture:
         self._pixels, self._bgr, self._decode_whole = pixels, bgr, decode_whole
         self._brightened = brightened
 
+    def __repr__(self) -> str:
+        return f"Picture({self.width} x {self.height})"
+
     @property
     def rgb(self) -> Pixels:
         """(H, W, 3) at full size. It may be the caller's own array, so copy before drawing."""
