@@ -18,7 +18,7 @@ from common import arguments, processor, publish
 
 import facepin
 from facepin import datasets
-from facepin.edit.anonymize import RECALL_SETTINGS
+from facepin.edit.mask_choice import RECALL_SETTINGS
 from facepin.geometry import bounding_boxes
 from facepin.media.images import load
 from facepin.media.video_reader import VideoReader

@@ -70,6 +70,28 @@ def test_anonymize_one_file_and_keep_a_track_clear(run, clip):
     assert not any(record["faces"] for record in run("find", "kept.mkv").records)
 
 
+def test_anonymize_keeps_a_face_in_a_photo_clear(run, portrait, astronaut):
+    save("both.png", np.hstack([portrait[:512], astronaut]))
+    faces = run("find", "both.png").records[0]["faces"]
+    assert run("anonymize", "both.png", "-o", "kept.png", "--keep-id", 1).code == 0
+    (left,) = run("find", "kept.png").records[0]["faces"]
+    assert left["box"] == pytest.approx(faces[1]["box"], abs=3)
+
+
+def test_anonymize_saves_a_folders_masks_and_renders_them(run, put, portrait):
+    put("in/a.jpg", "in/d/a.jpg")
+    assert run("anonymize", "in", "-o", "out", "--save-masks", "m.jsonl").code == 0
+    assert "--overwrite" in run("anonymize", "in", "-o", "other", "--save-masks", "m.jsonl").err
+    with Path("m.jsonl").open("a") as masks:
+        masks.write('{"image": "d/a.jpg", "keep": 0, "from": 0, "to": 0}')
+    save("in/new.jpg", portrait[:, ::-1])
+    result = run("anonymize", "in", "-o", "again", "--masks", "m.jsonl")
+    assert (result.code, "new.jpg: the masks in m.jsonl were made for" in result.err) == (1, True)
+    assert files("again") == ["a.jpg", "d/a.jpg"]
+    assert Path("again/a.jpg").read_bytes() == Path("out/a.jpg").read_bytes()
+    assert run("find", "again/d/a.jpg").records[0]["faces"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -81,6 +103,11 @@ def test_anonymize_one_file_and_keep_a_track_clear(run, clip):
         (["in/a.jpg", "-o", "file:///out/a.jpg"], "local files only"),
         (["in/a.jpg", "-o", "-"], "local files only"),
         (["in", "-o", "out", "--keep-id", 1], "one video"),
+        (["in", "-o", "out", "--margin", 20], "from 0 to 2"),
+        (["in", "-o", "out", "--masks", "in/a.jpg"], "a.jpg, line 1: not UTF-8"),
+        (["in", "-o", "out", "--masks", "m.jsonl", "--margin", 1], "as it is"),
+        (["in", "-o", "out", "--save-masks", "in/a.jpg", "--overwrite"], "names a text file"),
+        (["in", "-o", "out", "--save-masks", "m.jsonl", "--resume"], "a whole run"),
         (["in", "-o", "out", "--method", "swirl"], "solid, mosaic, blur"),
     ],
 )

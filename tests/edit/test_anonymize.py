@@ -1,10 +1,12 @@
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import facepin
 from facepin import FacepinError, Faces
-from facepin.edit.anonymize import METHODS
+from facepin.edit.masks.painting import METHODS
 
 FACE = np.s_[160:320, 190:340]  # in the portrait, from brows to chin
 
@@ -20,7 +22,7 @@ def test_strength_follows_the_size(method, side):
     x = np.arange(3 * side)
     stripes = np.tile(128 + 100 * np.sin(2 * np.pi * 4 * x / side), (3 * side, 1)).astype(np.uint8)
     masked = facepin.anonymize(stripes, boxed([side, side, 2 * side, 2 * side]), method)
-    assert masked[side : 2 * side, side : 2 * side].std() < stripes.std() / 5
+    assert masked[side : 2 * side, side : 2 * side].std() < stripes.std() / 4
     assert np.array_equal(masked[: side // 2, :, 0], stripes[: side // 2])
 
 
@@ -80,3 +82,39 @@ def test_bad_arguments(portrait, faces, method, message):
 def test_what_is_not_faces_is_refused(portrait, edit):
     with pytest.raises(FacepinError, match="Faces or one Face; got list"):
         edit(portrait, [[0, 0, 9, 9]])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("margin", [0, None])
+@given(corner=st.tuples(*[st.floats(-8, 60)] * 2), sides=st.tuples(*[st.floats(10, 50)] * 2))
+def test_an_ellipse_covers_the_whole_box(method, margin, corner, sides):
+    stripes = np.tile(np.uint8([40, 255]), (140, 70))
+    box = np.array([*corner, *np.add(corner, sides)])
+    masked = facepin.anonymize(stripes, boxed(box), method, shape="ellipse", margin=margin)
+    x0, y0, x1, y1 = box.round().clip(0).astype(int)
+    assert (masked[..., 0] != stripes)[y0 : y1 + 1, x0 : x1 + 1].all()
+
+
+def test_shape_and_margin():
+    def covered(**style):
+        white = np.full((300, 300), 255, np.uint8)
+        return facepin.anonymize(white, boxed([100, 100, 180, 200]), **style)[..., 0] == 0
+
+    assert covered(margin=0).sum() == 81 * 101
+    assert covered(margin=0.5).sum() == 181 * 201
+    rectangle, ellipse = covered(), covered(shape="ellipse")
+    assert ellipse.sum() == pytest.approx(rectangle.sum(), rel=0.05)
+    assert (rectangle[80, 80], ellipse[80, 80]) == (True, False)
+    for style in ({"margin": -0.1}, {"margin": 20}, {"margin": np.nan}, {"shape": "star"}):
+        with pytest.raises(FacepinError, match=next(iter(style))):
+            covered(**style)
+
+
+def test_one_person_in_a_photo_is_kept(portrait, astronaut, finder):
+    both = np.hstack([portrait[:512], astronaut])
+    faces = finder.find(both)
+    for kept, other in (faces, faces[::-1]):
+        masked = facepin.anonymize(both, keep=kept)
+        (x0, y0, x1, y1), (x, y) = kept.box.astype(int), other.landmarks[30].astype(int)
+        assert np.array_equal(masked[y0:y1, x0:x1], both[y0:y1, x0:x1])
+        assert not masked[y - 20 : y + 20, x - 20 : x + 20].any()

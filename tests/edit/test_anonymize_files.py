@@ -80,8 +80,8 @@ def test_an_unknown_id_is_an_error(tmp_path, write_clip, scene, red_finder):
         anonymize_file(source, target, red_finder, keep_ids=[0, 7], id_finder=red_finder)
     assert list(tmp_path.iterdir()) == [source]
     Image.fromarray(scene((40, 30))).save(tmp_path / "a.png")
-    with pytest.raises(FacepinError, match="only the faces in a video"):
-        anonymize_file(tmp_path / "a.png", tmp_path / "b.png", red_finder, keep_ids=[0])
+    with pytest.raises(FacepinError, match="no face has the id 1 "):
+        anonymize_file(tmp_path / "a.png", tmp_path / "b.png", red_finder, "solid", [1], red_finder)
 
 
 def test_a_dim_video_is_masked_and_stays_dim(tmp_path, write_clip, read_clip, portrait):

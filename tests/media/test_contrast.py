@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import facepin
-from facepin.edit.anonymize import RECALL_SETTINGS
+from facepin.edit.mask_choice import RECALL_SETTINGS
 from facepin.geometry import Similarity
 from facepin.media.images import encode, load
 from facepin.media.picture import Picture

@@ -3,8 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from facepin import tables
 from facepin.batch.destination import Destination
@@ -101,7 +103,8 @@ class Find(Job):
         faces = attempt.finder.find(picture)
         for target in self.outputs(attempt.task):
             with attempt.output_file(target) as path:
-                images.save(path, draw_faces(picture, faces))
+                # A photo's ids are its faces' places, as `anonymize --keep-id` takes them.
+                images.save(path, draw_faces(picture, replace(faces, ids=np.arange(len(faces)))))
         yield Record(faces, picture.width, picture.height)
 
     def _frames(self, attempt: Attempt) -> Iterator[Record]:

@@ -1,22 +1,26 @@
 """`facepin anonymize`."""
 
+from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
 from facepin import batch
 from facepin.batch.inputs import or_standard_input
-from facepin.cli import options, run_options
+from facepin.cli import mask_options, options, run_options
 from facepin.cli.apps import app, examples
-from facepin.edit.anonymize import RECALL_SETTINGS, Method
+from facepin.edit.mask_choice import RECALL_SETTINGS
+from facepin.edit.masks.painting import Method, Shape
 
-_KEEP = "Leave this track of a video clear: an id from `facepin find`. May be repeated."
+_KEEP = "Leave this person clear: an id that `facepin find --draw` shows. May be repeated."
 
 
 @app.command(
     epilog=examples(
         "facepin anonymize photos/ -o hidden/",
         "facepin anonymize clip.mp4 -o hidden.mp4 --method blur --keep-id 0",
+        "facepin anonymize clip.mp4 -o hidden.mp4 --shape ellipse --save-masks masks.jsonl",
+        "facepin anonymize clip.mp4 -o mended.mp4 --masks masks.jsonl",
     )
 )
 def anonymize(
@@ -25,9 +29,17 @@ def anonymize(
         typer.Option("--output", "-o", metavar="PATH", help="A folder, or a file for one input."),
     ],
     paths: run_options.Paths = None,
-    method: Annotated[str, typer.Option(help="solid, mosaic or blur.")] = "solid",
+    method: mask_options.Method = "solid",
+    shape: mask_options.Shape = None,
+    margin: mask_options.Margin = None,
     keep_id: Annotated[list[int] | None, typer.Option(metavar="ID", help=_KEEP)] = None,
-    detector: options.Detector = "fast",
+    save_masks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the masks, as editable text.")
+    ] = None,
+    masks: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Render these masks, and look for no faces.")
+    ] = None,
+    detector: options.Detector = RECALL_SETTINGS["detector"],
     min_face: options.MinFace = RECALL_SETTINGS["min_face"],
     threshold: options.Threshold = RECALL_SETTINGS["threshold"],
     device: options.Device = "cpu",
@@ -42,6 +54,10 @@ def anonymize(
         output,
         method=cast(Method, method),
         keep_ids=keep_id or (),
+        shape=cast(Shape | None, shape),
+        margin=margin,
+        masks=masks,
+        save_masks=save_masks,
         detector=detector,
         min_face=min_face,
         threshold=threshold,

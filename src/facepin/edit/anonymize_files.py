@@ -1,37 +1,25 @@
 """Hiding the faces in a photo, an animation or a video file."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import accumulate
-from typing import Any, NamedTuple
+from contextlib import ExitStack, closing
+from itertools import cycle
+from pathlib import Path
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
-from facepin.edit.anonymize import RECALL_SETTINGS, Method, check_method, hide, mask_boxes, regions
-from facepin.edit.mask_choice import needed_scores
+from facepin.drafts import scratch_folder
+from facepin.edit.mask_choice import RECALL_SETTINGS
+from facepin.edit.masks.file import MasksFile, fingerprint, write_scan
+from facepin.edit.masks.frames import FrameMasks, Track
+from facepin.edit.masks.keeping import Settled, settle
+from facepin.edit.masks.kept_ids import KeptIds
+from facepin.edit.masks.lines import Start, to_line
+from facepin.edit.masks.painting import Method, Shape, check_style, margin_for
+from facepin.edit.masks.rendering import SizedCover, render_pages, render_video
+from facepin.edit.masks.scan import scan_pages, scan_video
 from facepin.engine.finder import Finder, shared_finder
 from facepin.errors import FacepinError
-from facepin.faces import Faces
-from facepin.files import StrPath, refuse_overwrite
-from facepin.geometry import Pixels, box_iou
-from facepin.media.pages import Page, read_pages, write_pages
+from facepin.files import StrPath, atomic, refuse_overwrite
+from facepin.media.pages import Pages, read_pages
 from facepin.media.video import is_video
-from facepin.tracking.association import best_pairs
-from facepin.tracking.shots import Change, CutDetector
-from facepin.tracking.tracker import Tracker
-from facepin.tracking.trails import Sighted, Trails
-
-_SAME_FACE = 0.5  # intersection over union
-
-
-class _Found(NamedTuple):
-    """The faces in one frame, or in one field of an interlaced frame."""
-
-    time: float
-    pixels: Pixels
-    faces: Faces
-    clear: NDArray[np.bool_]
 
 
 def anonymize_file(
@@ -42,149 +30,135 @@ def anonymize_file(
     keep_ids: Collection[int] = (),
     id_finder: Finder | None = None,
     on_frame: Callable[[], None] | None = None,
+    *,
+    shape: Shape | None = None,
+    margin: float | None = None,
+    masks: StrPath | MasksFile | None = None,
+    save_masks: StrPath | None = None,
+    name: str | None = None,
 ) -> int:
     """Write a copy of a photo, an animation or a video with its faces hidden.
 
     Args:
         source: the file.
         target: the copy, in the format that its suffix names.
-        finder: finds the faces to hide; by default with `RECALL_SETTINGS`.
+        finder: finds the faces to hide; by default with settings that miss few.
         method: "solid" for black, "mosaic" or "blur".
-        keep_ids: the tracks of a video to leave clear.
-        id_finder: the finder whose `Tracker` gave those ids; by default `Finder()`.
-        on_frame: called after each frame of a video is written.
+        keep_ids: the people to leave clear: a video's track ids, or the places of a photo's faces
+            among those that `id_finder` finds, from 0.
+        id_finder: the finder that gave those ids; by default `Finder()`.
+        on_frame: called once for each frame of a video, as the work goes on.
+        shape: "rectangle" or "ellipse"; by default a rectangle, or what `masks` states.
+        margin: as for `facepin.anonymize`.
+        masks: a masks file to render, in place of looking for faces.
+        save_masks: a masks file to write.
+        name: what `save_masks` calls the source; by default its file's name.
 
     Returns:
         How many faces were hidden. In a video, one that leaves and returns counts again.
 
     Raises:
         BrokenVideoError: the video is cut off or damaged. `target` holds its good frames.
-        FacepinError: a file cannot be read or written, or no face has one of `keep_ids`.
-            `target` is left as it was.
+        FacepinError: a file cannot be read or written, no face has one of `keep_ids`, or `masks`
+            is faulty, unfinished or for other footage. `target` is left as it was.
 
     Example:
-        >>> anonymize_file("photo.jpg", "hidden.jpg") >= 1
+        >>> anonymize_file("photo.jpg", "hidden.jpg", save_masks="masks.jsonl") >= 1
         True
+        >>> _ = anonymize_file("photo.jpg", "blurred.jpg", method="blur", masks="masks.jsonl")
     """
-    check_method(method)
+    check_style(method, shape, margin)
     refuse_overwrite(target, [source])
-    finder = finder or shared_finder(**RECALL_SETTINGS)
-    if is_video(source):
-        kept = _KeptTracks(keep_ids, id_finder)
-        return _anonymize_video(source, target, finder, method, kept, on_frame)
-    if len(keep_ids):
-        raise FacepinError(f"{source}: only the faces in a video have ids to keep")
-    return _anonymize_pages(source, target, finder, method)
+    check_masks_options([Path(target)], masks, save_masks, keep_ids, margin)
+    refuse_overwrite([Path(save_masks)] if save_masks else [], [source])
+    document = None if is_video(source) else read_pages(source)
+    with ExitStack() as stack:
+        if masks is None:
+            finder, shape = finder or shared_finder(**RECALL_SETTINGS), shape or "rectangle"
+            margin = margin_for(shape, margin)
+            kept = KeptIds(keep_ids, id_finder, margin) if len(keep_ids) else None
+            frames = _scan(source, document, finder, margin, kept)
+            if kept is None and save_masks is None:
+                # A video is read twice side by side: the scan runs some seconds ahead.
+                settled = ((f.size, settle(f.masks, (), (), margin)) for f in frames)
+                stack.enter_context(closing(settled))
+                return _render(source, document, target, settled, method, shape, on_frame)
+            # Whether a mask is the kept person's may show only at its track's end.
+            masks = save_masks or stack.enter_context(scratch_folder()) / "masks.jsonl"
+            if on_frame and document is None:
+                on_frame = _every_second_call(on_frame)
+                frames = _counted(frames, on_frame)
+            start, image = Start(fingerprint(source), shape, margin), name or Path(source).name
+            with atomic(masks) as draft, draft.open("wb") as file:
+                write_scan(file, image, start, frames)
+                file.writelines(to_line(image, e) for e in (kept.edits(source) if kept else ()))
+        masks = masks if isinstance(masks, MasksFile) else MasksFile(masks)
+        section = masks.section_for(source)
+        settled = ((frame.size, section.settled(frame)) for frame in masks.frames(section))
+        return _render(source, document, target, settled, method, shape or section.shape, on_frame)
 
 
-class _KeptTracks:
-    """Follows a video as `track_video` does, and tells which of its faces are to stay clear."""
-
-    def __init__(self, ids: Collection[int], finder: Finder | None) -> None:
-        self._ids, self._seen_ids = list(ids), set[int]()
-        self._tracker = Tracker(finder) if self._ids else None
-        self._tracked = Faces.empty()
-
-    def update(self, pixels: Pixels, time: float) -> None:
-        if self._tracker:
-            self._tracked = self._tracker.update(pixels, time)
-            self._seen_ids.update(face.id for face in self._tracked if face.id is not None)
-
-    def among(self, faces: Faces) -> NDArray[np.bool_]:
-        """Each kept track clears one face at most, and only in a frame where it is seen."""
-        clear = np.zeros(len(faces), bool)
-        if self._tracker:
-            for i, j in best_pairs(box_iou(faces.boxes, self._tracked.boxes), _SAME_FACE):
-                clear[i] = self._tracked[j].id in self._ids
-        return clear
-
-    def check_all_seen(self, source: StrPath) -> None:
-        if unknown := sorted(set(self._ids) - self._seen_ids):
-            known = f"run from 0 to {max(self._seen_ids)}" if self._seen_ids else "are none"
-            listed = ", ".join(map(str, unknown))
-            raise FacepinError(f"{source}: no face has the id {listed} to keep; its ids {known}")
+def check_masks_options(
+    outputs: list[Path],
+    masks: StrPath | MasksFile | None,
+    save_masks: StrPath | None,
+    keep_ids: Collection[int],
+    margin: float | None,
+) -> None:
+    """Raise a `FacepinError` if an option would be without effect, or masks would be lost."""
+    if masks is not None and (save_masks is not None or len(keep_ids) or margin is not None):
+        raise FacepinError(
+            "--masks renders its file as it is: leave out --save-masks, --keep-id and --margin"
+        )
+    refuse_overwrite(outputs, [masks.path if isinstance(masks, MasksFile) else masks or ""])
+    if save_masks is not None and Path(save_masks).resolve() in map(Path.resolve, outputs):
+        raise FacepinError(f"{save_masks} is the output too: give the masks a file of their own")
 
 
-def _anonymize_video(
+def _scan(
+    source: StrPath, document: Pages | None, finder: Finder, margin: float, kept: KeptIds | None
+) -> Iterator[FrameMasks]:
+    if document is None:
+        frames = scan_video(source, finder, margin, kept.see_frame if kept else None)
+    else:
+        frames = scan_pages(document, finder, margin)
+        if kept and document.animated:
+            raise FacepinError(f"{source}: an animation has no ids to keep: use `facepin review`")
+        if kept:
+            kept.see_photo(source)
+    return kept.watch(frames) if kept else frames
+
+
+def _render(
     source: StrPath,
+    document: Pages | None,
     target: StrPath,
-    finder: Finder,
+    frames: Iterable[tuple[tuple[int, int], Settled]],
     method: Method,
-    kept: _KeptTracks,
+    shape: Shape,
     on_frame: Callable[[], None] | None,
 ) -> int:
-    from facepin.media.video_reader import VideoReader
-    from facepin.media.video_writer import rewriting
+    hidden: set[Track] = set()
 
-    def found(clip: VideoReader) -> Iterator[_Found]:
-        for frame in clip.frames():
-            for field, view in enumerate(frame.views()):
-                if field == 0:
-                    kept.update(view, frame.time)
-                faces, delay = finder.find(view), field * frame.duration * clip.time_base / 2
-                yield _Found(frame.time + delay, view, faces, kept.among(faces))
+    def covers() -> Iterator[SizedCover]:
+        for size, settled in frames:
+            hidden.update(mask.track for mask in settled.shown)
+            yield SizedCover(settled.cover, size)
 
-    trails = Trails()
-    # The file is read twice side by side: one reader runs seconds ahead to find the faces.
-    with VideoReader(source) as ahead, VideoReader(source) as clip, rewriting(clip, target) as out:
-        masks = trails.masks(_sighted(found(ahead), finder))
-        for frame in clip.frames(out.copy_audio):
-            boxes = np.concatenate(
-                [next(masks).boxes for _ in range(2 if frame.interlacing else 1)]
-            )
-            hide(frame.pixels, frame.to_stored(boxes), method)
-            out.write(frame, frame.pixels)
-            if on_frame:
-                on_frame()
-        kept.check_all_seen(source)
-    return trails.masked
+    if document is None:
+        render_video(source, target, covers(), method, shape, on_frame)
+    else:
+        render_pages(source, document, target, covers(), method, shape)
+    return len(hidden)
 
 
-def _anonymize_pages(source: StrPath, target: StrPath, finder: Finder, method: Method) -> int:
-    document = read_pages(source)
-    pages = document.pages
-    found = [_faces_on(page, finder) for page in pages]
-    masks, count = list(map(mask_boxes, found)), sum(map(len, found))
-    if document.animated:
-        times = accumulate((page.milliseconds / 1000 for page in pages[:-1]), initial=0.0)
-        frames = (
-            _Found(time, page.rgb, faces, np.zeros(len(faces), bool))
-            for time, page, faces in zip(times, pages, found, strict=True)
-        )
-        trails = Trails()
-        masks = [each.boxes for each in trails.masks(_sighted(frames, finder))]
-        count = trails.masked
-    for page, boxes in zip(pages, masks, strict=True):
-        hide(page.rgb, boxes, method)
-        if page.alpha is not None:
-            for region, _ in regions(page.alpha, boxes):
-                region[:] = 255
-    write_pages(target, document)
-    return count
+def _every_second_call(action: Callable[[], None]) -> Callable[[], None]:
+    """For work that goes through the frames twice."""
+    turns = cycle([False, True])
+    return lambda: action() if next(turns) else None
 
 
-def _faces_on(page: Page, finder: Finder) -> Faces:
-    """A face may show only in the stored pixels, or only once transparency or dots blend."""
-    faces = finder.find(page.picture())
-    for view in _blended(page):
-        shown = finder.find(view)
-        more = shown[box_iou(shown.boxes, faces.boxes).max(axis=1, initial=0) < _SAME_FACE]
-        boxes = np.concatenate([faces.boxes, more.boxes])
-        faces = Faces.from_boxes(boxes, np.concatenate([faces.scores, more.scores]))
-    return faces
-
-
-def _blended(page: Page) -> Iterator[NDArray[Any]]:
-    if page.dithered:
-        yield cv2.GaussianBlur(page.rgb, (5, 5), 0)
-    if page.alpha is not None:
-        yield from map(page.on, ("white", "black"))
-
-
-def _sighted(frames: Iterable[_Found], finder: Finder) -> Iterator[Sighted]:
-    cuts = CutDetector()
-    for time, pixels, faces, clear in frames:
-        cut = cuts.compare(pixels) is Change.CUT
-        size = pixels.shape[1], pixels.shape[0]
-        needed = needed_scores(faces.boxes, size, finder.threshold)
-        yield Sighted(time, size, cut, mask_boxes(faces), faces.scores, needed, clear)
+def _counted(frames: Iterable[FrameMasks], on_frame: Callable[[], None]) -> Iterator[FrameMasks]:
+    for frame in frames:
+        on_frame()
+        yield frame

@@ -1,0 +1,88 @@
+"""Keeping people clear, without uncovering anyone else."""
+
+import math
+from collections.abc import Container
+from typing import NamedTuple
+
+from facepin.edit.masks.frames import Box, Mask, Track, box_array, longer_side, without_margin
+from facepin.edit.masks.painting import Cover
+from facepin.faces import Faces
+from facepin.geometry import box_iou
+from facepin.tracking.association import best_pairs
+
+_LEAST_IOU = 0.1
+_CONFIDENT_REACH = 0.6  # farther out, a confident detection may be of someone just behind
+_DUPLICATE_IOU = 0.3
+# In sizes of the kept face.
+_LARGEST_DUPLICATE = 2.5
+_LARGEST_FACE_IN_A_CORNER = 0.5
+
+
+class Settled(NamedTuple):
+    """One frame's masks, once those of the kept people are taken out."""
+
+    shown: list[Mask]
+    clear: list[Mask]
+    """The kept people's own."""
+    cover: Cover
+
+
+def settle(
+    masks: list[Mask], kept: Container[Track], real: Container[Track], margin: float
+) -> Settled:
+    """Decide what becomes of the masks that meet a kept face.
+
+    A real face stays masked, also where it overlaps the kept one. A doubtful mask goes if it is
+    the kept face over again, and otherwise only spares that face.
+
+    Args:
+        masks: those of one frame.
+        kept: the tracks to leave clear.
+        real: the other tracks that are real faces, whatever they score in this frame.
+        margin: that of the masks.
+    """
+    clear = [mask for mask in masks if mask.track in kept]
+    # A mask that is carried over a gap says too little about where its face is.
+    seen = [without_margin(m.box, margin) for m in clear if m.score is not None or m.by_user]
+    carried = [mask.box for mask in clear if mask.score is None]
+    shown, other_faces = [], []
+    for mask in masks:
+        if mask.track in kept:
+            continue
+        face = without_margin(mask.box, margin)
+        if mask.by_user or mask.is_confident or mask.track in real:
+            other_faces.append(mask.box if mask.by_user or mask.score is None else face)
+        elif any(_is_on_face(face, box) for box in seen) or _overlaps(mask.box, carried):
+            continue
+        elif any(longer_side(face) < _LARGEST_FACE_IN_A_CORNER * longer_side(box) for box in seen):
+            other_faces.append(face)
+        shown.append(mask)
+    return Settled(shown, clear, Cover([mask.box for mask in shown], seen, other_faces))
+
+
+def masks_of(faces: Faces, masks: list[Mask], margin: float) -> dict[Track, int]:
+    """For each track among `masks` that is one of `faces`, that face's row."""
+    boxes = [without_margin(mask.box, margin) for mask in masks]
+    overlaps = box_iou(box_array(boxes), faces.boxes)
+    for i, row in zip(*overlaps.nonzero(), strict=True):
+        # Overlap alone is not enough: a track's box is the largest near it in time.
+        reach = _CONFIDENT_REACH if masks[i].is_confident else 1
+        if not _is_on_face(boxes[i], faces.boxes[row].tolist(), reach):
+            overlaps[i, row] = 0
+    return {masks[i].track: row for i, row in best_pairs(overlaps, _LEAST_IOU)}
+
+
+def _is_on_face(box: Box, face: Box, reach: float = 1) -> bool:
+    """Whether a box is centred in the face's own oval, where no other face can show.
+
+    `reach` is the share of the oval's radius that counts.
+    """
+    x0, y0, x1, y1 = face
+    across = (box[0] + box[2] - x0 - x1) / max(x1 - x0, 1)
+    down = (box[1] + box[3] - y0 - y1) / max(y1 - y0, 1)
+    is_centred = math.hypot(across, down) <= reach
+    return is_centred and longer_side(box) <= _LARGEST_DUPLICATE * longer_side(face)
+
+
+def _overlaps(box: Box, others: list[Box]) -> bool:
+    return bool(others) and box_iou(box_array([box]), box_array(others)).max() >= _DUPLICATE_IOU
