@@ -43,7 +43,8 @@ def _cpu_quota(own_cgroups: Path, root: Path) -> float:
     quotas = [math.inf]
     for folder, files in _cpu_cgroups(own_cgroups, root):
         with suppress(OSError, ValueError):  # no limit is "max", -1 or no file
-            quota, period = map(int, " ".join((folder / f).read_text() for f in files).split())
+            text = " ".join((folder / name).read_text() for name in files)
+            quota, period = map(int, text.split())
             if quota > 0:
                 quotas.append(quota / period)
     return min(quotas)

@@ -41,7 +41,7 @@ def rounded_points(points: ArrayLike, digits: int) -> list[list[float] | None]:
     """(K, 2) points as `rounded` pairs, with None for a point that is missing."""
     array = rounded_array(points, digits)
     pairs: list[list[float] | None] = array.tolist()
-    if not np.isfinite(array.sum()):
+    if not np.isfinite(array).all():
         for missing in np.flatnonzero(~np.isfinite(array).all(axis=1)):
             pairs[missing] = None
     return pairs

@@ -246,7 +246,8 @@ def as_faces(faces: Faces | Face) -> Faces:
 
 def best_first(scores: Floats, threshold: float) -> NDArray[np.intp]:
     """The rows that score at least `threshold`; equal ones keep their order."""
-    return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= threshold)]
+    order = np.argsort(-scores, kind="stable")
+    return order[scores[order] >= threshold]
 
 
 def _row_shapes(scheme: Scheme) -> dict[str, tuple[int, ...]]:

@@ -37,7 +37,8 @@ def atomic(path: StrPath) -> Iterator[Path]:
     if not path.parent.is_dir():
         path.parent.mkdir(parents=True, exist_ok=True)
     replaced = path.stat() if path.is_file() else None
-    with reserved(path.parent, f"{zlib.crc32(os.fsencode(path.name)):08x}", path.suffix) as draft:
+    tag = f"{zlib.crc32(os.fsencode(path.name)):08x}"  # the name itself may be as long as allowed
+    with reserved(path.parent, tag, path.suffix) as draft:
         if replaced:
             draft.touch(0o600, exist_ok=False)  # a private file's draft is private too
         yield draft
@@ -70,7 +71,9 @@ def refuse_overwrite(output: StrPath | list[Path], inputs: Iterable[StrPath | in
     """
     outputs = output if isinstance(output, list) else [output]
     existing = {identity: path for path in outputs if (identity := file_identity(path))}
-    for identity in map(file_identity, inputs if existing else ()):
+    if not existing:
+        return
+    for identity in map(file_identity, inputs):
         if identity is not None and identity in existing:
             path = existing[identity]
             raise FacepinError(

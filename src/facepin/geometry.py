@@ -171,8 +171,10 @@ def pairs_within(points: Complexes, radii: Floats) -> tuple[Indices, Indices]:
     xs = points.real[order]
     starts = xs.searchsorted(points.real - radii)
     counts = xs.searchsorted(points.real + radii, "right") - starts
+    # Each point i is paired with each of the `counts[i]` points from `starts[i]` on, in `order`.
     i = np.arange(len(points)).repeat(counts)
-    places_in_range = np.arange(len(i)) - (counts.cumsum() - counts)[i]
+    first_pairs = counts.cumsum() - counts
+    places_in_range = np.arange(len(i)) - first_pairs[i]
     j = order[starts[i] + places_in_range]
     near = (abs(points[i] - points[j]) < radii[i]) & (i != j)
     return i[near], j[near]

@@ -23,7 +23,7 @@ _PIXEL_DIGITS, _SCORE_DIGITS, _CONFIDENCE_DIGITS = 2, 4, 3
 _EXTRA_DIGITS = {"pose": 2, "gaze": 2, "expressions": 3, "depth": _PIXEL_DIGITS}
 EXTRA_FIELDS = tuple(_EXTRA_DIGITS)
 """In the order of their columns."""
-_MOST_HTML_ROWS = 20
+_MAX_HTML_ROWS = 20
 
 
 def extra_fields(faces: "Faces") -> tuple[str, ...]:
@@ -97,7 +97,7 @@ def html_table(faces: "Faces") -> str:
     """The id, score, box and pose of the first faces, under the `repr` of them all."""
     from html import escape
 
-    shown = faces[:_MOST_HTML_ROWS]
+    shown = faces[:_MAX_HTML_ROWS]
     columns = {"face": list(map(str, range(len(shown))))}
     if shown.ids is not None:
         columns["id"] = list(map(str, shown.ids))

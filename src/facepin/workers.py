@@ -24,7 +24,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Items travel in chunks: long enough to hide the hand-over, short enough to end together.
-_CHUNK_SECONDS, _LARGEST_CHUNK = 0.1, 64
+_CHUNK_SECONDS, _MAX_CHUNK_SIZE = 0.1, 64
 _CHUNKS_AHEAD = 8  # for each worker; finished ones wait in memory for their turn
 # The first death only narrows the chunk to one item, and the second may be bad luck.
 _DEATHS_TO_BLAME = 3
@@ -90,7 +90,8 @@ class Workers(Generic[Item, Result]):
         queue: deque[_Chunk] = deque()
         while True:
             while len(self._busy) < self._count and len(queue) < _CHUNKS_AHEAD * self._count:
-                if (chunk := next(chunks, None)) is None:
+                chunk = next(chunks, None)
+                if chunk is None:
                     break
                 queue.append(chunk)
                 self._send(chunk)
@@ -116,8 +117,8 @@ class Workers(Generic[Item, Result]):
             yield _Chunk(gathered)
 
     def _send(self, chunk: _Chunk) -> None:
-        pipe = next((pipe for pipe in self._processes if pipe not in self._busy), None)
-        pipe = pipe or self._start()
+        idle = [pipe for pipe in self._processes if pipe not in self._busy]
+        pipe = idle[0] if idle else self._start()
         self._busy[pipe] = chunk
         with suppress(OSError):  # a dead worker shows when its answer is read
             pipe.send([chunk.items[0]] if chunk.deaths else chunk.items)
@@ -133,7 +134,7 @@ class Workers(Generic[Item, Result]):
             results = [self._lost(chunk.items[0], cause)] if blamed else []
         else:
             fitting = int(_CHUNK_SECONDS * len(results) / max(seconds, 1e-6))
-            self._chunk_size = max(1, min(fitting, 2 * self._chunk_size, _LARGEST_CHUNK))
+            self._chunk_size = max(1, min(fitting, 2 * self._chunk_size, _MAX_CHUNK_SIZE))
         for result in results:
             chunk.items.popleft()
             chunk.results.append(result)

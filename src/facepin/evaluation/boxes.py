@@ -49,7 +49,7 @@ class BoxScore:
     """A set's precision-recall curve, from `score_boxes`."""
 
     right: NDArray[np.bool_]
-    """For each found box of a whole set, best first: is it the first on a face that counts?"""
+    """For each found box of a whole set, best first: is it a true positive?"""
     faces: int
     """How many labelled faces count."""
 

@@ -16,7 +16,7 @@ from facepin.evaluation.scoring import Evaluation, FaceResult
 from facepin.media.images import load
 
 _MAP_SIDE = 600  # pixels
-_MOST_NUMBERS = 100  # more would cover each other, so only the worst points get theirs
+_MAX_NUMBERED_POINTS = 100  # more would cover each other, so only the worst points get theirs
 _CLEAR_FACE = 150  # pixels
 
 
@@ -58,7 +58,7 @@ def point_map(evaluation: Evaluation) -> Figure:
     x, y = points.T
     dots = axes.scatter(x, y, c=colours, cmap="plasma", vmin=0, s=30, edgecolors="black")
     figure.colorbar(dots, label="mean error (%)", shrink=0.7)
-    numbered = len(points) if len(points) <= _MOST_NUMBERS else _MOST_NUMBERS // 4
+    numbered = len(points) if len(points) <= _MAX_NUMBERED_POINTS else _MAX_NUMBERED_POINTS // 4
     for number in np.argsort(-colours)[:numbered]:
         text = axes.annotate(str(number), points[number], (3, 3), textcoords="offset points")
         text.set(fontsize=8, path_effects=[withStroke(linewidth=2, foreground="white")])
@@ -71,7 +71,9 @@ def _clarity(face: FaceResult) -> tuple[int, bool, float]:
     """First a face with all its points, then a large one, then one that the model found easy."""
     assert face.label.bounds is not None
     x0, y0, x1, y1 = face.label.bounds
-    return int((~np.isnan(face.errors)).sum()), min(x1 - x0, y1 - y0) >= _CLEAR_FACE, -face.error
+    labelled_points = int((~np.isnan(face.errors)).sum())
+    is_large = min(x1 - x0, y1 - y0) >= _CLEAR_FACE
+    return labelled_points, is_large, -face.error
 
 
 def _step_chart(

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from facepin.datasets import LabelledImage
 from facepin.errors import LabelError
 from facepin.faces import Faces
-from facepin.geometry import Floats
+from facepin.geometry import Floats, box_sides
 
 _POINTS = 6  # eyes, nose, then the mouth's corner, middle and other corner
-_EYES_AND_MOUTH = [0, 1, 4]
-_LARGEST_BOX = 4.5  # times the distance between the eyes, or from them to the mouth
+MOUTH_MIDDLE = 4
+_EYES_AND_MOUTH = [0, 1, MOUTH_MIDDLE]
+_MAX_BOX_SIDE = 4.5  # times the distance between the eyes, or from them to the mouth
 
 
 @dataclass(frozen=True)
@@ -21,25 +22,28 @@ class Curve:
     """Every detection of a set, best first."""
 
     scores: Floats
-    right: NDArray[np.bool_]
+    true_positives: NDArray[np.bool_]
     faces: int
+    """How many are labelled."""
 
     @property
     def false_detections(self) -> NDArray[np.int64]:
-        return np.cumsum(~self.right)
+        """How many there have been, after each detection."""
+        return np.cumsum(~self.true_positives)
 
     def within(self, false_detections: int) -> float:
         """The percentage of faces found before one more false detection than this."""
-        return 100 * int(self.right[self.false_detections <= false_detections].sum()) / self.faces
+        hits = self.true_positives[self.false_detections <= false_detections]
+        return 100 * int(hits.sum()) / self.faces
 
     def at(self, threshold: float) -> tuple[float, int]:
         """The percentage of faces found, and the number of false detections."""
-        right = self.right[self.scores >= threshold]
-        return 100 * int(right.sum()) / self.faces, int((~right).sum())
+        hits = self.true_positives[self.scores >= threshold]
+        return 100 * int(hits.sum()) / self.faces, int((~hits).sum())
 
 
 def six_points(image: LabelledImage) -> Floats:
-    """(N, 6, 2)."""
+    """The (N, 6, 2) points of a picture's faces; any other number is a `LabelError`."""
     points = [face.landmarks for face in image.faces]
     if any(face is None or len(face) != _POINTS for face in points):
         raise LabelError(f"{image.path}: expected six points a face, as in the CMU+MIT labels")
@@ -49,11 +53,14 @@ def six_points(image: LabelledImage) -> Floats:
 def covers(boxes: Floats, points: Floats) -> NDArray[np.bool_]:
     """(N, M): whether a box holds both eyes and the mouth of a face, and is not oversized."""
     held = points[:, _EYES_AND_MOUTH]
-    left, right, mouth = held.swapaxes(0, 1)
-    spans = np.linalg.norm([left - right, (left + right) / 2 - mouth], axis=2).max(axis=0)
-    sides = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))
-    inside = (boxes[:, None, None, :2] <= held) & (held <= boxes[:, None, None, 2:])
-    covered: NDArray[np.bool_] = inside.all(axis=(2, 3)) & (sides[:, None] <= _LARGEST_BOX * spans)
+    left_eyes, right_eyes, mouths = held.swapaxes(0, 1)
+    eye_distances = np.linalg.norm(left_eyes - right_eyes, axis=1)
+    eyes_to_mouths = np.linalg.norm((left_eyes + right_eyes) / 2 - mouths, axis=1)
+    spans = np.maximum(eye_distances, eyes_to_mouths)
+    sides = np.sqrt(box_sides(boxes).prod(axis=1))
+    top_lefts, bottom_rights = boxes[:, None, None, :2], boxes[:, None, None, 2:]
+    inside = (top_lefts <= held) & (held <= bottom_rights)
+    covered: NDArray[np.bool_] = inside.all(axis=(2, 3)) & (sides[:, None] <= _MAX_BOX_SIDE * spans)
     return covered
 
 
@@ -63,18 +70,20 @@ def curve(results: Iterable[tuple[Faces, Floats]], *, repeats_are_false: bool = 
     Without `repeats_are_false`, further detections of a face count neither way, which suits
     systems that merge nothing.
     """
-    scores, right, faces = [], [], 0
+    scores, true_positives, faces = [], [], 0
     for found, points in results:
         faces += len(points)
-        waiting = np.ones(len(points), bool)
+        unmatched = np.ones(len(points), bool)
         for score, covered in zip(found.scores, covers(found.boxes, points), strict=True):
-            hits = np.flatnonzero(covered & waiting)
-            waiting[hits[:1]] = False
-            if len(hits) or repeats_are_false or not covered.any():
+            hits = np.flatnonzero(covered & unmatched)
+            if len(hits):
+                unmatched[hits[0]] = False
+            is_repeat = covered.any() and not len(hits)
+            if repeats_are_false or not is_repeat:
                 scores.append(score)
-                right.append(len(hits) > 0)
+                true_positives.append(len(hits) > 0)
     if not faces:
         raise LabelError("the labels hold no faces")
-    ranked, outcomes = np.array(scores, np.float32), np.array(right, bool)
-    order = np.lexsort((outcomes, -ranked))  # in a tie, the false ones come first
-    return Curve(ranked[order], outcomes[order], faces)
+    all_scores, outcomes = np.array(scores, np.float32), np.array(true_positives, bool)
+    order = np.lexsort((outcomes, -all_scores))  # in a tie, the false ones come first
+    return Curve(all_scores[order], outcomes[order], faces)

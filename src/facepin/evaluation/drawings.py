@@ -9,7 +9,7 @@ from facepin.geometry import Floats, Pixels, Similarity, to_complex
 from facepin.media.images import load
 
 _FACE_SIDE, _PICTURE_SIDE = 240, 490  # pixels
-_SMALLEST_CROP = 48  # pixels of the picture
+_MIN_CROP_SIDE = 48  # pixels of the picture
 _GREEN, _RED, _YELLOW, _WHITE = (40, 255, 110), (255, 50, 50), (255, 220, 0), (255, 255, 255)
 _SHIFT = 4  # OpenCV takes fractions of a pixel as this many binary places
 _DOT_RADIUS = round(1.6 * 2**_SHIFT)
@@ -19,7 +19,7 @@ def crop_frame(face: FaceResult, margin: float) -> Similarity:
     """The upright square round a labelled face; its side is `margin` times the box's diagonal."""
     assert face.label.bounds is not None
     low, high = to_complex(face.label.bounds.reshape(2, 2))
-    side = max(abs(high - low) * margin, _SMALLEST_CROP)
+    side = max(abs(high - low) * margin, _MIN_CROP_SIDE)
     return Similarity(np.array([(low + high) / 2]), np.array([side + 0j]))
 
 

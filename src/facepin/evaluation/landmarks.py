@@ -50,12 +50,17 @@ def eye_distances(truth: ArrayLike, scheme: Scheme) -> Doubles:
         40.0
     """
     points = np.asarray(truth, np.float64)
-    right, left = (points[..., list(eye), :].mean(axis=-2) for eye in _eye_points(scheme))
+    right, left = (points[..., list(eye), :].mean(axis=-2) for eye in eye_points(scheme))
     distances: Doubles = np.linalg.norm(right - left, axis=-1)
     return distances
 
 
-def _eye_points(scheme: Scheme) -> Sequence[Sequence[int]]:
+def eye_points(scheme: Scheme) -> Sequence[Sequence[int]]:
+    """For the right and the left eye, the numbers of the points whose mean stands for it.
+
+    Raises:
+        LabelError: the scheme does not say where the eyes are.
+    """
     for names in _EYES:
         if set(names) <= set(scheme.points):
             return [[scheme.points.index(name)] for name in names]
@@ -101,8 +106,8 @@ def nearest(found: ArrayLike, truth: ArrayLike) -> int | None:
         >>> nearest([[[50, 50]], [[1, 1]]], [[0, 0]])
         1
     """
-    gaps = nme(found, truth)
-    return int(np.nan_to_num(gaps, nan=np.inf).argmin()) if len(gaps) else None
+    errors = nme(found, truth)
+    return int(np.nan_to_num(errors, nan=np.inf).argmin()) if len(errors) else None
 
 
 def mean_known(values: Doubles, axis: int = -1) -> Doubles:

@@ -16,14 +16,14 @@ def from_results(labels: Labels, results: Labels) -> Iterator[Faces]:
     Two paths name one picture if they end alike in a way that no other path of either set does.
     """
     labelled, found = _by_ending(labels), _by_ending(results)
-    pairs = {
-        id(images[0]): found[ending][0].faces
-        for ending, images in labelled.items()
-        if len(images) == len(found.get(ending, ())) == 1
-    }
-    if not pairs:
+    faces_by_image = {}
+    for ending, images in labelled.items():
+        results_alike = found.get(ending, [])
+        if len(images) == 1 and len(results_alike) == 1:
+            faces_by_image[id(images[0])] = results_alike[0].faces
+    if not faces_by_image:
         raise LabelError("the results name none of the labelled pictures, or each more than once")
-    return (_as_faces(pairs.get(id(image), []), results.scheme) for image in labels.images)
+    return (_as_faces(faces_by_image.get(id(image), []), results.scheme) for image in labels.images)
 
 
 def _by_ending(labels: Labels) -> dict[tuple[str, ...], list[LabelledImage]]:

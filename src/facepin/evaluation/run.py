@@ -67,22 +67,24 @@ def run(
     inputs = [datasets.locate(labels)[0], datasets.scheme_file(labels)]
     for output in outputs:
         _check_output(output, [*inputs, subject] if isinstance(subject, Path) else inputs)
-    truth, notes = selection.vouched_for(everything, labels, unconfirmed), []
+    truth = selection.vouched_for(everything, labels, unconfirmed)
+    notes = []
     if not unconfirmed and (proposals := selection.count_model_labelled(everything)):
         notes.append(f"Model-labelled faces left out, without --unconfirmed: {proposals:,}.")
     settings: dict[str, Any]
     found: Iterable[Faces]
     if isinstance(subject, Path):
         results = datasets.read(subject)
-        found, points = from_results(truth, results), results.scheme
+        found, found_scheme = from_results(truth, results), results.scheme
         settings = {"found": str(subject)}
     else:
-        listed, truth = len(truth.images), selection.with_pictures(truth)
+        listed = len(truth.images)
+        truth = selection.with_pictures(truth)
         if skipped := listed - len(truth.images):
             notes.append(f"Pictures left out, being gone or of another size: {skipped:,}.")
-        found, points = _run_models(truth, subject)
+        found, found_scheme = _run_models(truth, subject)
         settings = subject._asdict()
-    evaluation = evaluate(truth, progress(found, len(truth.images)), points, norm)
+    evaluation = evaluate(truth, progress(found, len(truth.images)), found_scheme, norm)
     if evaluation.pictures and settings.get("threshold", 0) > _WHOLE_CURVE_THRESHOLD:
         advice = f"for all of it, give --threshold {_WHOLE_CURVE_THRESHOLD}"
         evaluation.notes.append(f"AP stops at the threshold: {advice}.")
@@ -117,7 +119,8 @@ def _holds_other_than_figures(path: Path) -> bool:
     if not (path.is_file() and path.stat().st_size):
         return False
     with path.open("rb") as file:
-        return not file.read(1024).translate(None, b" \r\n").startswith(b'{"labels":"')
+        start_without_spaces = b"".join(file.read(1024).split())
+    return not start_without_spaces.startswith(b'{"labels":"')
 
 
 def _write(evaluation: Evaluation, figures: dict[str, Any], output: Path) -> None:

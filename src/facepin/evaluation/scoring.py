@@ -46,6 +46,7 @@ class FaceResult(NamedTuple):
 
     @property
     def error(self) -> float:
+        """The normalised mean error."""
         return float(landmarks.mean_known(self.errors))
 
 
@@ -61,12 +62,14 @@ class PictureResult(NamedTuple):
 
     @property
     def missed_boxes(self) -> Floats:
+        """The labelled boxes that count and have no detection: the false negatives."""
         hit = set(self.matches.targets.tolist())
         missed = [f.box for i, f in enumerate(self.labels) if i not in hit and not f.ignored]
         return np.array(missed, np.float32)
 
     @property
     def false_boxes(self) -> Floats:
+        """The detections that lie on no labelled box."""
         return self.found[self.matches.targets < 0]
 
 
@@ -88,28 +91,27 @@ class Evaluation:
 
     def landmark_scores(self) -> dict[str, LandmarkScore]:
         """By subset."""
-        names = sorted({name for face in self.faces for name in subsets(face.label)})
-        return {
-            name: LandmarkScore(
-                np.array([f.errors for f in self.faces if name in subsets(f.label)])
-            )
-            for name in names
-        }
+        scores = {}
+        for name in sorted({name for face in self.faces for name in subsets(face.label)}):
+            errors = [face.errors for face in self.faces if name in subsets(face.label)]
+            scores[name] = LandmarkScore(np.array(errors))
+        return scores
 
     def box_scores(self) -> dict[str, BoxScore]:
         """By subset. A false detection counts against every subset, but only against its split."""
-        names = sorted({n for p in self.pictures for face in p.labels for n in subsets(face)})
-        return {
-            name: boxes.score_boxes(
-                (p.matches, [name in subsets(face) for face in p.labels])
-                for p in self.pictures
-                if name not in SPLITS or p.split == SPLITS[name]
+        faces = [face for picture in self.pictures for face in picture.labels]
+        scores = {}
+        for name in sorted({name for face in faces for name in subsets(face)}):
+            scores[name] = boxes.score_boxes(
+                (picture.matches, [name in subsets(face) for face in picture.labels])
+                for picture in self.pictures
+                if name not in SPLITS or picture.split == SPLITS[name]
             )
-            for name in names
-        }
+        return scores
 
 
 def subsets(face: LabelledFace) -> tuple[str, ...]:
+    """The names of those in which a face counts."""
     return (EVERY_FACE,) if face.sets is None else face.sets
 
 
@@ -124,10 +126,10 @@ def evaluate(
     with_points = [face for face in counted if face.has_points]
     pairing = pair_schemes(labels.scheme, scheme) if with_points else None
     with_boxes = any(map(_has_own_box, counted))
-    names = scheme if is_numbered(labels.scheme) and pairing else labels.scheme
-    result = Evaluation(
-        pairing.scheme if pairing else names, norm or _usual_norm(names, with_points)
-    )
+    # Labels whose points have only numbers borrow the model's names.
+    label_scheme = scheme if is_numbered(labels.scheme) and pairing else labels.scheme
+    scored_scheme = pairing.scheme if pairing else label_scheme
+    result = Evaluation(scored_scheme, norm or _usual_norm(label_scheme, with_points))
     if with_points and not pairing:
         clash = (
             f"the labels have {len(labels.scheme)} points ({labels.scheme.name}) and the model "
@@ -139,14 +141,14 @@ def evaluate(
     if not (pairing or with_boxes):
         raise LabelError("the labels hold no faces to score against")
     if result.norm == "eyes" and pairing:
-        landmarks.eye_distances(np.zeros((len(names), 2)), names)  # raises if it names no eyes
+        landmarks.eye_points(label_scheme)  # raises if it names no eyes
     if not with_boxes and any(face.box is not None for face in counted):
         result.notes.append("Boxes are not scored, because they are only the points' extent.")
     for image, faces in zip(labels.images, found, strict=True):
         if with_boxes:
             result.pictures.append(_picture_result(image, faces))
         if pairing:
-            result.faces += _face_results(image, faces, pairing, names, result.norm)
+            result.faces += _face_results(image, faces, pairing, label_scheme, result.norm)
     if pairing and (unmeasured := len(with_points) - len(result.faces)):
         result.notes.append(
             f"Faces left out, with no scored point or no length to divide by: {unmeasured}."
@@ -199,13 +201,19 @@ def _face_results(
             errors = np.where(np.isnan(truth[:, 0]), np.nan, np.inf)
             yield FaceResult(image.path, scored, None, errors)
             continue
-        if norm == "eyes":
-            length = landmarks.eye_distances(label.landmarks, scheme)
-        elif norm == "size":
-            length = landmarks.face_sizes(label.landmarks)
-        else:
-            box = np.asarray(label.box if _has_own_box(label) else faces.boxes[index])
-            length = landmarks.face_sizes(box.reshape(2, 2))
+        length = _normalising_length(label, faces.boxes[index], scheme, norm)
         if length > 0:
             errors = landmarks.point_errors(np.nan_to_num(found[index], nan=np.inf), truth, length)
-            yield FaceResult(image.path, scored, found[index], errors, float(length))
+            yield FaceResult(image.path, scored, found[index], errors, length)
+
+
+def _normalising_length(
+    label: LabelledFace, found_box: Floats, scheme: Scheme, norm: Norm
+) -> float:
+    assert label.landmarks is not None
+    if norm == "eyes":
+        return float(landmarks.eye_distances(label.landmarks, scheme))
+    if norm == "size":
+        return float(landmarks.face_sizes(label.landmarks))
+    box = np.asarray(label.box if _has_own_box(label) else found_box)
+    return float(landmarks.face_sizes(box.reshape(2, 2)))

@@ -12,15 +12,19 @@ _POINTS_ON_SCREEN = 20
 
 
 class Table(NamedTuple):
+    """Its `str` is for a terminal: the first column to the left, and the others to the right."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
 
     def __str__(self) -> str:
         lines = [self.header, *self.rows]
-        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-        padded = ([name.ljust(first), *map(str.rjust, cells, widths)] for name, *cells in lines)
-        return "\n  ".join([self.title, *map("   ".join, padded)])
+        name_width, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+        text = [self.title]
+        for name, *cells in lines:
+            text.append("   ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]))
+        return "\n  ".join(text)
 
 
 def figures(evaluation: Evaluation) -> dict[str, Any]:
@@ -62,17 +66,19 @@ def as_text(figures: dict[str, Any]) -> str:
 
 
 def settings_line(figures: dict[str, Any]) -> str:
+    """What was measured, and on what."""
     return ", ".join(f"{key} {figures[key]}" for key in _SETTINGS if key in figures)
 
 
 def landmark_table(figures: dict[str, Any]) -> Table:
+    """A row of landmark figures for each subset."""
     title = f"Landmark error, in % of {NORMS[figures['norm']]}"
     header = ["subset", "faces", "missed", "NME", f"over {FAILURE:.0%}", "AUC"]
     rows = _rows(figures["landmarks"], "faces", "missed", "nme", "failed", "auc")
     return Table(title, header, rows)
 
 
-def point_table(figures: dict[str, Any], most: int | None = None) -> Table:
+def point_table(figures: dict[str, Any], limit: int | None = None) -> Table:
     """Each point's error in each subset, the worst first."""
     subsets = figures["landmarks"]
     errors = {
@@ -80,15 +86,16 @@ def point_table(figures: dict[str, Any], most: int | None = None) -> Table:
         for name in next(iter(subsets.values()))["points"]
     }
     worst_first = sorted(errors, key=lambda name: -max(e or 0 for e in errors[name].values()))
-    shown = {name: errors[name] for name in worst_first[:most]}
-    title = "Error of each point" if len(shown) == len(errors) else f"The {most} worst points"
+    shown = {name: errors[name] for name in worst_first[:limit]}
+    title = "Error of each point" if len(shown) == len(errors) else f"The {limit} worst points"
     return Table(title, ["point", *subsets], _rows(shown, *subsets))
 
 
 def box_table(figures: dict[str, Any]) -> Table:
+    """A row of detection figures for each subset."""
     header = ["subset", "faces", "found", "false", "AP"]
     rows = _rows(figures["boxes"], "faces", "found", "false", "ap")
-    return Table(f"Boxes, at an overlap of {LEAST_OVERLAP}", header, rows)
+    return Table(f"Boxes, at an IoU of {LEAST_OVERLAP}", header, rows)
 
 
 def _rows(entries: dict[str, dict[str, Any]], *keys: str) -> list[list[str]]:

@@ -8,7 +8,7 @@ import torch
 import facepin
 from facepin.classic.debevec import training as debevec
 from facepin.classic.keypoint_cnns import training as keypoint_cnns
-from facepin.classic.keypoint_cnns.augmentation import Variety
+from facepin.classic.keypoint_cnns.augmentation import Augmentation
 from facepin.classic.keypoint_cnns.data import Example, Split, split
 from facepin.classic.keypoint_cnns.landmarker import GreyView
 from facepin.classic.keypoint_cnns.recipes import RECIPES
@@ -49,7 +49,7 @@ def test_flips_swap_sides_and_shifts_move_the_points(face, tmp_path):
     save(tmp_path / "spot.png", pixels)
     spot, rng, lit = replace(face, path=tmp_path / "spot.png"), np.random.default_rng(0), set()
     for _ in range(12):
-        grey, points = Variety(shift=0.1, degrees=10, flips=True).show(
+        grey, points = Augmentation(shift=0.1, degrees=10, flips=True).apply(
             spot, GreyView(160, 120, 2), face.frame, face.points, IMM.mirror, rng
         )
         assert points[corners[0], 0] < points[corners[1], 0]
@@ -77,7 +77,7 @@ def test_the_papers_layers(name, points, convolutions, linears):
 
 @pytest.mark.parametrize(("name", "recipe"), [("nose", "paper"), ("imm58", "improved")])
 def test_a_cnn_overfits_one_face(name, recipe, face, tmp_path):
-    short = replace(RECIPES[name][recipe], epochs=90, variety=Variety(shift=0.02))
+    short = replace(RECIPES[name][recipe], epochs=90, augmentation=Augmentation(shift=0.02))
     keypoint_cnns.train(Split([face] * 2, [face], []), short, tmp_path / "m.onnx")
     landmarker = load_model("landmarker", tmp_path / "m.onnx", 1, "cpu")
     found = landmarker.locate(face.picture, face.frame).landmarks[0]

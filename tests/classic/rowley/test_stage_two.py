@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facepin.classic.rowley import arbitration, merging
-from facepin.classic.rowley.detections import Detections
+from facepin.classic.rowley.detections import Detections, Squares
 from facepin.classic.rowley.pyramid import zooms
 from facepin.classic.rowley.training.arbiters import Arbiter
 
@@ -80,12 +80,14 @@ def test_threshold_collapses_a_cluster_and_drops_a_loner():
     cluster = {(0, 50, 49): [0.7], (0, 50, 50): [0.9], (0, 50, 51): [0.7]}
     found = arbitration.by_rule(detections({**cluster, (0, 90, 90): [1.0]}), "and", 0)
     squares, scores = merging.threshold(found, 1, 3)
-    np.testing.assert_allclose(squares, [[50, 50, 20]], atol=1e-4)
+    np.testing.assert_allclose(squares.centres, [[50, 50]], atol=1e-4)
+    np.testing.assert_allclose(squares.sides, [20], atol=1e-4)
     np.testing.assert_allclose(scores, [0.7])
-    assert len(merging.threshold(found, 1, 4)[0]) == 0
-    assert len(merging.threshold(found, 0, 1)[0]) == 4
+    assert len(merging.threshold(found, 1, 4)[1]) == 0
+    assert len(merging.threshold(found, 0, 1)[1]) == 4
 
 
 def test_overlap_elimination_keeps_the_dominant_and_those_that_only_touch():
-    squares = np.float32([[50, 50, 60], [40, 40, 20], [89, 50, 20], [91, 50, 22], [200, 9, 20]])
+    centres = np.float32([[50, 50], [40, 40], [89, 50], [91, 50], [200, 9]])
+    squares = Squares(centres, np.float32([60, 20, 20, 22, 20]))
     assert merging.eliminate_overlaps(squares) == [0, 2, 4]

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from facepin.classic.debevec.log_polar import Correlator, standardised
 from facepin.classic.keypoint_cnns.landmarker import GreyView
@@ -14,24 +15,29 @@ from facepin.media.picture import Picture
 from facepin.schemes import Scheme
 
 PORTRAIT = GreyView(width=96, height=128, span=1.6, y=-0.15)
-_SURE = 0.5
-_SEARCHED = 0.3  # face sizes from its usual place in a frame, within which a feature is sought
+_MIN_CONFIDENCE_TO_RECROP = 0.5
+_MAX_RESIDUAL = 0.12  # face sizes, from the mean shape fitted to the four points
+_SEARCH_RADIUS = 0.3  # face sizes from its usual place in a frame, within which a feature is sought
 
 
 class DebevecLandmarker:
-    """The file's outputs are the responses, then the weights and biases of each layer."""
+    """Debevec's locator of eyes, nose and mouth, as a `Landmarker`.
+
+    Example:
+        >>> locator = facepin.Finder(landmarker="debevec").landmarker
+        >>> locator.response_maps(locator.portrait("photo.jpg")).shape
+        (4, 128, 96)
+    """
 
     def __init__(self, file: ModelFile) -> None:
         self.file = file
         self.scheme = Scheme.from_dict(file.metadata["scheme"])
         self._mean_shape = np.array(file.metadata["mean_shape"], np.float32)
-        parameters = file.run(np.zeros((1, file.metadata["cells"] ** 2), np.float32))[1:]
+        # The graph gives the responses, then the weights and biases of each layer.
+        _, *parameters = file.run(np.zeros((1, file.metadata["cells"] ** 2), np.float32))
         self._weights, self._biases = parameters[::2], parameters[1::2]
         self._correlate = Correlator(self._weights[0], PORTRAIT.height, PORTRAIT.width)
-        unit = Similarity(np.zeros(1, np.complex64), np.ones(1, np.complex64))
-        pixels = np.indices((PORTRAIT.height, PORTRAIT.width))[::-1].reshape(2, -1).T
-        gaps = PORTRAIT.to_picture(unit).apply(pixels) - self._mean_shape[:, None]
-        self._searched = (np.linalg.norm(gaps, axis=2) < _SEARCHED).reshape(4, PORTRAIT.height, -1)
+        self._search_masks = _search_masks(self._mean_shape)
 
     def portrait(self, image: ImageLike, box: Floats | None = None) -> Pixels:
         """The (128, 96) grey portrait of the face in `box`, or the whole picture made to fit."""
@@ -55,17 +61,22 @@ class DebevecLandmarker:
         return _sigmoid(sums + self._biases[-1][:, None]).reshape(-1, *portrait.shape)
 
     def locate(self, picture: Picture, frames: Similarity) -> Located:
-        blobs = np.empty((len(frames), len(self.scheme), 3), np.float32)
+        """See `Landmarker.locate`."""
+        in_portraits = np.empty((len(frames), len(self.scheme), 2), np.float32)
+        confidence = np.empty((len(frames), len(self.scheme)), np.float32)
         for i in range(len(frames)):
             maps = self.response_maps(PORTRAIT.cut(picture, frames[i : i + 1])[0])
-            blobs[i] = [largest_blob(response) for response in maps * self._searched]
-        points, confidence = PORTRAIT.to_picture(frames).apply(blobs[..., :2]), blobs[..., 2].copy()
-        # One stray blob would throw the frame far off, so all four must be sure and face-shaped.
+            for feature, response in enumerate(maps * self._search_masks):
+                x, y, confidence[i, feature] = largest_blob(response)
+                in_portraits[i, feature] = x, y
+        points = PORTRAIT.to_picture(frames).apply(in_portraits)
+        # One stray blob would throw the frame far off, so all four must be clear and face-shaped.
         fitted = Similarity.fit(self._mean_shape, points)
-        strays = np.linalg.norm(fitted.apply(self._mean_shape) - points, axis=2).max(axis=1)
-        sound = (confidence.min(axis=1) > _SURE) & (strays < 0.12 * fitted.sizes)
-        centres = np.where(sound, fitted.centres, frames.centres)
-        axes = np.where(sound, fitted.axes, frames.axes)
+        residuals = np.linalg.norm(fitted.apply(self._mean_shape) - points, axis=2)
+        confident = confidence.min(axis=1) > _MIN_CONFIDENCE_TO_RECROP
+        face_shaped = residuals.max(axis=1) < _MAX_RESIDUAL * fitted.sizes
+        centres = np.where(confident & face_shaped, fitted.centres, frames.centres)
+        axes = np.where(confident & face_shaped, fitted.axes, frames.axes)
         return Located(points, confidence, Similarity(centres, axes))
 
 
@@ -73,6 +84,12 @@ def largest_blob(response: Floats) -> tuple[float, float, float]:
     """The x and y of the centre of the largest region above half the peak, and a confidence.
 
     The confidence is the region's own peak times its share of all that lies above that level.
+
+    Example:
+        >>> response = np.zeros((128, 96), np.float32)
+        >>> response[40:43, 30:33] = 0.9
+        >>> np.round(largest_blob(response), 2).tolist()
+        [31.0, 41.0, 0.9]
     """
     above = response >= response.max() / 2
     _, regions = cv2.connectedComponents(above.view(np.uint8))
@@ -83,6 +100,16 @@ def largest_blob(response: Floats) -> tuple[float, float, float]:
     strength = response[y, x] + 1e-9
     total = strength.sum()
     return x @ strength / total, y @ strength / total, strength.max() * inside.mean()
+
+
+def _search_masks(mean_shape: Floats) -> NDArray[np.bool_]:
+    """(4, 128, 96): the pixels of a portrait near each feature's usual place."""
+    identity = Similarity(np.zeros(1, np.complex64), np.ones(1, np.complex64))
+    y, x = np.indices((PORTRAIT.height, PORTRAIT.width))
+    in_face_sizes = PORTRAIT.to_picture(identity).apply(np.column_stack([x.ravel(), y.ravel()]))
+    distances = np.linalg.norm(in_face_sizes - mean_shape[:, None], axis=2)
+    masks: NDArray[np.bool_] = distances.reshape(-1, *x.shape) < _SEARCH_RADIUS
+    return masks
 
 
 def _sigmoid(sums: Floats) -> Floats:

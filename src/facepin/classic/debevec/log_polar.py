@@ -52,10 +52,10 @@ class Correlator:
         kernels = np.zeros((len(weights), *self._padded), np.float32)
         for corner in np.ndindex(2, 2):
             pixels = np.floor(OFFSETS) + corner
-            nearness = (1 - abs(pixels - OFFSETS)).prod(axis=-1)
+            bilinear_weights = (1 - abs(pixels - OFFSETS)).prod(axis=-1)
             x, y = np.moveaxis(pixels.astype(int), -1, 0)
             for kernel, share in zip(kernels, shares, strict=True):
-                np.add.at(kernel, (y, x), share * nearness)
+                np.add.at(kernel, (y, x), share * bilinear_weights)
         self._spectra = [cv2.dft(kernel) for kernel in kernels]
 
     def __call__(self, levels: Floats) -> Floats:

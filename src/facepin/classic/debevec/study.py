@@ -32,11 +32,15 @@ _HEADER = ("right eye", "left eye", "nose", "mouth", "all four", "median error",
 
 
 class Portrait(NamedTuple):
+    """A (128, 96) grey portrait, and its (4, 2) labelled points."""
+
     grey: Pixels
     features: Floats
 
 
 class Score(NamedTuple):
+    """How a network did on N portraits."""
+
     errors: Doubles
     """(N, 4): from the largest blob to the feature, in eye distances."""
     black: float
@@ -44,15 +48,18 @@ class Score(NamedTuple):
 
     @property
     def hits(self) -> np.ndarray:
+        """(N, 4): whether each feature was found."""
         return self.errors < ON_THE_FEATURE
 
     def cells(self) -> list[str]:
+        """A row of the report's tables."""
         shares = *self.hits.mean(axis=0), self.hits.all(axis=1).mean()
         median = np.median(self.errors.mean(axis=1))
         return [*(f"{share:.0%}" for share in shares), f"{median:.3f}", f"{self.black:.1%}"]
 
 
 def portrait(face: Example, frame: Similarity | None = None) -> Portrait:
+    """Cut in `frame`, or else in the face's own."""
     frame = frame or face.frame
     points = PORTRAIT.to_picture(frame).inverse().apply(face.features)[0]
     return Portrait(PORTRAIT.cut(face.picture, frame)[0], points)
@@ -80,7 +87,8 @@ def study(
         "eye distances of it. Maps show 1 as black, in the order right eye (on the left of the "
         "picture), left eye, nose, mouth."
     )
-    frontal = [portrait(face) for face in [f for f in data.test if f.frontal] or data.test]
+    frontal_faces = [face for face in data.test if face.frontal] or data.test
+    frontal = [portrait(face) for face in frontal_faces]
     _log_polar_maps(report, portrait(data.train[0]))
 
     histories: dict[str, History] = {}
@@ -152,8 +160,8 @@ def _compare(
 def _perturbed(portraits: Sequence[Portrait], name: str, strength: float) -> list[Portrait]:
     rng = np.random.default_rng(0)
     order = list(FEATURES.mirror or ()) if name == "mirror" else slice(None)
-    spoilt = (PERTURBATIONS[name].apply(*shown, strength, rng) for shown in portraits)
-    return [Portrait(grey, points[order]) for grey, points in spoilt]
+    changed = (PERTURBATIONS[name].apply(*shown, strength, rng) for shown in portraits)
+    return [Portrait(grey, points[order]) for grey, points in changed]
 
 
 def _scattered(faces: Sequence[Example]) -> list[Portrait]:

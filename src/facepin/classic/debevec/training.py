@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from facepin.classic.debevec import PORTRAIT, log_polar
-from facepin.classic.keypoint_cnns.augmentation import Variety
+from facepin.classic.keypoint_cnns.augmentation import Augmentation
 from facepin.classic.keypoint_cnns.data import Example, Split
 from facepin.geometry import Floats
 from facepin.schemes.features import FEATURES
@@ -26,13 +26,15 @@ _VALIDATION_PORTRAITS = 200
 
 @dataclass(frozen=True)
 class Recipe:
+    """A network's shape, and how it is trained."""
+
     cells: int = 8
     """The log-polar map is averaged to this many cells a side."""
     hidden: tuple[int, ...] = (10,)
     negatives: int = 12
     portraits: int | None = None
     """How many to cut from the photos; None is one each."""
-    variety: Variety = Variety(shift=0.03)  # noqa: RUF009
+    augmentation: Augmentation = Augmentation(shift=0.03)  # noqa: RUF009
     epochs: int = 500
     cross_entropy: bool = False
     """In place of the squared error."""
@@ -47,7 +49,7 @@ RECIPES = {
     "paper": Recipe(),
     "improved": Recipe(
         portraits=8000,
-        variety=Variety(shift=0.06, zoom=0.08, degrees=7, flips=True, lighting=True),
+        augmentation=Augmentation(shift=0.06, zoom=0.08, degrees=7, flips=True, lighting=True),
         epochs=40,
         cross_entropy=True,
     ),
@@ -56,7 +58,7 @@ RECIPES = {
         hidden=(64, 32),
         negatives=28,
         portraits=10000,
-        variety=Variety(shift=0.15, zoom=0.25, degrees=7, flips=True, lighting=True),
+        augmentation=Augmentation(shift=0.15, zoom=0.25, degrees=7, flips=True, lighting=True),
         epochs=20,
         cross_entropy=True,
     ),
@@ -64,6 +66,8 @@ RECIPES = {
 
 
 class LogPolarNet(nn.Module):
+    """A perceptron with sigmoid units. `widths` run from its inputs to its outputs."""
+
     def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
         self.layers = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
@@ -81,11 +85,11 @@ class LogPolarNet(nn.Module):
 def negative_points(features: Floats, count: int, rng: np.random.Generator) -> Floats:
     """(count, 2) random points of the portrait, none close to a feature."""
     points = np.empty((count, 2), np.float32)
-    wanted = np.arange(count)
-    while len(wanted):
-        points[wanted] = rng.random((len(wanted), 2)) * (PORTRAIT.width - 1, PORTRAIT.height - 1)
-        gaps = np.linalg.norm(points[:, None] - features, axis=2).min(axis=1)
-        wanted = np.flatnonzero(gaps < NEGATIVES_BEYOND)
+    to_draw = np.arange(count)
+    while len(to_draw):  # rejection sampling
+        points[to_draw] = rng.random((len(to_draw), 2)) * (PORTRAIT.width - 1, PORTRAIT.height - 1)
+        distances = np.linalg.norm(points[:, None] - features, axis=2).min(axis=1)
+        to_draw = np.flatnonzero(distances < NEGATIVES_BEYOND)
     return points
 
 
@@ -93,17 +97,17 @@ def _samples(
     examples: Sequence[Example], portraits: int, recipe: Recipe, rng: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """Inputs and targets: for each portrait the four features, then the negatives."""
-    each = len(FEATURES) + recipe.negatives
-    inputs = np.empty((portraits, each, recipe.cells**2), np.float32)
+    per_portrait = len(FEATURES) + recipe.negatives
+    inputs = np.empty((portraits, per_portrait, recipe.cells**2), np.float32)
     for i, row in enumerate(inputs):
         face = examples[i % len(examples)]
-        grey, points = recipe.variety.show(
+        grey, points = recipe.augmentation.apply(
             face, PORTRAIT, face.frame, face.features, FEATURES.mirror, rng
         )
         points = np.vstack([points, negative_points(points, recipe.negatives, rng)])
         maps = log_polar.sample(log_polar.standardised(grey), points)
         row[:] = log_polar.averaged(maps, recipe.cells)
-    targets = torch.eye(each, len(FEATURES)).repeat(portraits, 1)
+    targets = torch.eye(per_portrait, len(FEATURES)).repeat(portraits, 1)
     return torch.from_numpy(inputs).flatten(0, 1), targets
 
 
@@ -136,7 +140,7 @@ def train(data: Split, recipe: Recipe, path: Path, seed: int = 0) -> History:
     torch.manual_seed(seed)
     task = _Task(data, recipe, np.random.default_rng(seed))
     schedule = Schedule(
-        steps=recipe.epochs * -(-len(task.inputs) // _BATCH),
+        steps=recipe.epochs * ceil(len(task.inputs) / _BATCH),
         optimiser="adam",
         rate=1e-2,
         weight_decay=0.01,

@@ -10,7 +10,9 @@ from facepin.classic.keypoint_cnns.landmarker import GreyView
 from facepin.geometry import Floats, Pixels, Similarity
 
 
-class Variety(NamedTuple):
+class Augmentation(NamedTuple):
+    """How much each training view is changed at random. The default changes nothing."""
+
     shift: float = 0.0
     """A standard deviation, in face sizes."""
     zoom: float = 0.0
@@ -22,7 +24,7 @@ class Variety(NamedTuple):
     covered: float = 0.0
     """The share of views with a patch over them."""
 
-    def show(
+    def apply(
         self,
         example: Example,
         view: GreyView,
@@ -43,24 +45,27 @@ class Variety(NamedTuple):
             grey, points = cv2.flip(grey, 1), points[list(mirror)]
             points[:, 0] = view.width - 1 - points[:, 0]
         if rng.random() < self.covered:
-            _cover(grey, rng)
+            _occlude(grey, rng)
         return _relit(grey, rng) if self.lighting else grey, points
 
 
-def _cover(grey: Pixels, rng: np.random.Generator) -> None:
-    """A flat or blotchy patch. One in ten hides everything, which teaches doubt."""
+def _occlude(grey: Pixels, rng: np.random.Generator) -> None:
+    """A flat or blotchy patch. One in ten hides everything, which teaches low confidence."""
     shares = rng.uniform(0.15, 0.5, 2) if rng.random() < 0.9 else np.ones(2)
     height, width = np.ceil(shares * grey.shape).astype(int).tolist()
     top, left = rng.integers(np.subtract(grey.shape, (height, width)) + 1)
-    blotches = rng.integers(256, size=(rng.choice([1, 1, 3, 8]),) * 2, dtype=np.uint8)
+    cells = rng.choice([1, 1, 3, 8])
+    blotches = rng.integers(256, size=(cells, cells), dtype=np.uint8)
     grey[top : top + height, left : left + width] = cv2.resize(blotches, (width, height))
 
 
 def _relit(grey: Pixels, rng: np.random.Generator) -> Pixels:
     """Uneven light, another tone curve, and now and then blur or noise."""
     size = grey.shape[::-1]
-    light = np.exp(0.3 * rng.standard_normal((rng.integers(2, 6),) * 2, np.float32))
-    levels = (grey * np.float32(1 / 255)) ** rng.uniform(0.5, 1.5) * cv2.resize(light, size)
+    cells = rng.integers(2, 6)
+    light = np.exp(0.3 * rng.standard_normal((cells, cells), np.float32))
+    gamma = rng.uniform(0.5, 1.5)
+    levels = (grey * np.float32(1 / 255)) ** gamma * cv2.resize(light, size)
     if rng.random() < 0.25:
         levels = cv2.GaussianBlur(levels, (0, 0), rng.uniform(0.4, 1.5))
     if rng.random() < 0.25:

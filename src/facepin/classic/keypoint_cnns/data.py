@@ -18,10 +18,10 @@ from facepin.media.picture import Picture
 from facepin.schemes import Scheme
 from facepin.schemes.features import FEATURES, feature_groups, features
 
-_IMM_NAME = re.compile(r"(\d\d)-([1-6])[mf]")
+_IMM_NAME = re.compile(r"(?P<person>\d\d)-(?P<photo>[1-6])[mf]")
 _IMM_VALIDATION_FROM, _IMM_TEST_FROM = 29, 33
 _KEPT_FACE_SIZE = 104  # in pixels: more than any of the networks sees
-_FEWEST_TO_TRAIN = 3
+_MIN_TRAINING_FACES = 3
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,23 @@ class Example:
         return features(self.points, self.scheme)
 
     @property
+    def nose(self) -> Floats:
+        """(1, 2): its tip."""
+        return self.features[[FEATURES.points.index("nose_tip")]]
+
+    @property
     def eye_distance(self) -> float:
         """Between the eyes' centres; without eyes, that of a usual face of this size."""
-        distance = float(np.linalg.norm(self.features[1] - self.features[0]))
+        right_eye, left_eye, _, _ = self.features
+        distance = float(np.linalg.norm(left_eye - right_eye))
         return distance if distance > 0 else 0.4 * float(self.frame.sizes[0])
 
     @cached_property
     def frame(self) -> Similarity:
         """The square round its points, turned with the eyes."""
-        eyes = np.diff(to_complex(self.features[:2]))
-        axis = eyes / abs(eyes) if abs(eyes[0]) > 0 else np.ones(1, np.complex64)
+        right_eye, left_eye, _, _ = to_complex(self.features)
+        eye_line = np.array([left_eye - right_eye])
+        axis = eye_line / abs(eye_line) if abs(eye_line[0]) > 0 else np.ones(1, np.complex64)
         turned = Similarity(np.zeros_like(axis), axis)
         low, high = bounding_boxes(turned.inverse().apply(self.points)[0]).reshape(2, 2)
         size = (high - low).max() if self._outlined else 2.4 * self._eyes_to_mouth
@@ -64,7 +71,8 @@ class Example:
 
     @property
     def _eyes_to_mouth(self) -> float:
-        return float(np.linalg.norm(self.features[3] - self.features[:2].mean(axis=0)))
+        right_eye, left_eye, _, mouth = self.features
+        return float(np.linalg.norm(mouth - (right_eye + left_eye) / 2))
 
     @property
     def _outlined(self) -> bool:
@@ -83,16 +91,19 @@ class Example:
     def frontal(self) -> bool:
         """IMM's third and fourth photos are turned, and its sixth is a free pose."""
         match = _IMM_NAME.fullmatch(self.path.stem)
-        return not match or match[2] in "125"
+        return not match or match["photo"] in "125"
 
 
 class Split(NamedTuple):
+    """A set's faces by their use. A photo's faces stay together."""
+
     train: list[Example]
     validation: list[Example]
     test: list[Example]
 
 
 def read_examples(path: Path, scheme: Scheme | None = None) -> list[Example]:
+    """The confirmed faces that lack no point."""
     labels = with_pictures(datasets.read(path, scheme).confirmed())
     examples = [
         Example(image.path, face.landmarks, labels.scheme, image.split)
@@ -109,16 +120,27 @@ def read_examples(path: Path, scheme: Scheme | None = None) -> list[Example]:
 def split(examples: Sequence[Example]) -> Split:
     """IMM is split by person, others as they say. Without `val`, every tenth photo validates."""
     stated = {example.path: example.split or "train" for example in examples}
-    paths = list(stated)
-    people = [int(match[1]) for path in paths if (match := _IMM_NAME.fullmatch(path.stem))]
-    if len(people) == len(paths):
-        numbers = np.digitize(people, [_IMM_VALIDATION_FROM, _IMM_TEST_FROM])
-    else:
-        numbers = np.array([("train", "val", "test").index(name) for name in stated.values()])
-    if 1 not in numbers:
-        numbers[np.flatnonzero(numbers == 0)[::10]] = 1
-    part_of = dict(zip(paths, numbers, strict=True))
-    return Split(*([e for e in examples if part_of[e.path] == part] for part in range(3)))
+    by_person = {path: part for path in stated if (part := _imm_part(path))}
+    part_of = by_person if len(by_person) == len(stated) else stated
+    if "val" not in part_of.values():
+        training_photos = [path for path, part in part_of.items() if part == "train"]
+        part_of |= dict.fromkeys(training_photos[::10], "val")
+
+    def faces_in(part: str) -> list[Example]:
+        return [example for example in examples if part_of[example.path] == part]
+
+    return Split(faces_in("train"), faces_in("val"), faces_in("test"))
+
+
+def _imm_part(path: Path) -> str | None:
+    """None if the photo is not named as IMM's are."""
+    match = _IMM_NAME.fullmatch(path.stem)
+    if not match:
+        return None
+    person = int(match["person"])
+    if person >= _IMM_TEST_FROM:
+        return "test"
+    return "val" if person >= _IMM_VALIDATION_FROM else "train"
 
 
 def read_split(path: Path, scheme: Scheme | None = None) -> Split:
@@ -126,9 +148,9 @@ def read_split(path: Path, scheme: Scheme | None = None) -> Split:
     examples = read_examples(path, scheme)
     _require_features(examples[0].scheme)
     parts = split(examples)
-    if (count := len(parts.train) + len(parts.validation)) < _FEWEST_TO_TRAIN or not parts.train:
+    if (count := len(parts.train) + len(parts.validation)) < _MIN_TRAINING_FACES or not parts.train:
         raise LabelError(
-            f"{path}: training needs faces in at least {_FEWEST_TO_TRAIN} photos, besides those "
+            f"{path}: training needs faces in at least {_MIN_TRAINING_FACES} photos, besides those "
             f"of IMM's test people; got {count} faces"
         )
     return parts

@@ -10,6 +10,8 @@ from facepin.training.resnet import ResNet18
 
 
 class KeypointNet(nn.Module):
+    """What training and export need of any of the networks."""
+
     def estimate(self, grey: Tensor) -> tuple[Tensor, Tensor]:
         """From (N, H, W) grey levels: (N, K, 2) points in pixels and (N, K) confidence logits.
 
@@ -30,15 +32,15 @@ class PaperNet(KeypointNet):
     def __init__(self, body: nn.Module, features: int, points: int, view: GreyView) -> None:
         super().__init__()
         self.body, self.head = body, nn.Linear(features, 2 * points)
-        self.judge = nn.Linear(features, points)
+        self.confidence_head = nn.Linear(features, points)
         self.register_buffer("size", torch.tensor([view.width, view.height], dtype=torch.float32))
 
     def estimate(self, grey: Tensor) -> tuple[Tensor, Tensor]:
         features = self.body(grey[:, None] / 255 - 0.5).float()
         with torch.autocast("cpu", enabled=False):  # bfloat16 would round to half a pixel
-            fractions = self.head(features).reshape(-1, self.judge.out_features, 2)
+            fractions = self.head(features).reshape(-1, self.confidence_head.out_features, 2)
             # Detached, so that learning a confidence leaves the paper's training as it is.
-            return (fractions + 0.5) * self.size - 0.5, self.judge(features.detach())
+            return (fractions + 0.5) * self.size - 0.5, self.confidence_head(features.detach())
 
 
 def paper_nose(points: int, view: GreyView) -> KeypointNet:
@@ -72,7 +74,7 @@ def paper_resnet18(points: int, view: GreyView) -> KeypointNet:
 
 
 class VotingNet(KeypointNet):
-    """Each cell of the last feature map votes on where each point is, and on how sure that is."""
+    """Each cell of the last feature map votes on where each point is, and on its confidence."""
 
     centres: Tensor
 
@@ -93,9 +95,10 @@ class VotingNet(KeypointNet):
         levels = levels / (levels.abs().mean((2, 3), keepdim=True) + 1)
         votes = self.head(self.body(levels)).float()
         votes = votes.reshape(-1, self._points + 2, 4, self.centres.shape[1])
-        weights = votes[:, :, :1].softmax(3)
-        points = (weights * (self.centres + self._stride * votes[:, :, 1:3])).sum(3)
-        return points, (weights[:, :, 0] * votes[:, :, 3]).sum(2)[:, : self._points]
+        heatmaps, offsets, logits = votes[:, :, :1], votes[:, :, 1:3], votes[:, :, 3]
+        weights = heatmaps.softmax(3)  # soft-argmax over the cells
+        points = (weights * (self.centres + self._stride * offsets)).sum(3)
+        return points, (weights[:, :, 0] * logits).sum(2)[:, : self._points]
 
     def forward(self, grey: Tensor) -> tuple[Tensor, ...]:
         points, logits = self.estimate(grey)

@@ -1,5 +1,7 @@
 """The pictures in the keypoint CNNs' reports."""
 
+from math import ceil
+
 import cv2
 import numpy as np
 
@@ -14,7 +16,7 @@ _CASE = GreyView(240, 240, span=1.7)
 
 def samples(views: Pixels, points: Floats) -> Pixels:
     """Eight (H, W) training inputs with their labels, in two rows."""
-    zoom = -(-240 // views.shape[2])
+    zoom = ceil(_CASE.width / views.shape[2])
     tiles = [np.dstack([view.repeat(zoom, 0).repeat(zoom, 1)] * 3) for view in views]
     for tile, labels in zip(tiles, points, strict=True):
         _dots(tile, (labels + 0.5) * zoom - 0.5, _LABEL)
@@ -22,6 +24,7 @@ def samples(views: Pixels, points: Floats) -> Pixels:
 
 
 def case(face: Example, truth: Floats, found: Floats) -> Pixels:
+    """An upright crop of a face, with its labels and a network's answer."""
     frame = Similarity(face.frame.centres, face.frame.sizes.astype(np.complex64))
     tile: Pixels = load(face.path).crops(frame, _CASE.width, _CASE.span)[0]
     to_tile = _CASE.to_picture(frame).inverse()

@@ -6,18 +6,20 @@ from math import ceil
 from typing import Literal
 
 from facepin.classic.keypoint_cnns import nets
-from facepin.classic.keypoint_cnns.augmentation import Variety
+from facepin.classic.keypoint_cnns.augmentation import Augmentation
 from facepin.classic.keypoint_cnns.landmarker import GreyView
 from facepin.training.loop import Schedule
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """A network, what it looks at, and how it is trained."""
+
     build: Callable[[int, GreyView], nets.KeypointNet]
     view: GreyView
     framing: Literal["photo", "box", "face"]
     """What the view is cut round. For whole photos, its span and centre come from the data."""
-    variety: Variety
+    augmentation: Augmentation
     epochs: int
     batch: int
     schedule: Schedule
@@ -37,14 +39,14 @@ _PAPER_NOSE = Recipe(
     nets.paper_nose,
     GreyView(80, 60, span=1),
     "photo",
-    Variety(shift=0.1, flips=True),
+    Augmentation(shift=0.1, flips=True),
     epochs=30,
     batch=4,
     schedule=Schedule(
         optimiser="adam",
         rate=1e-3,
         shape=lambda progress: 1.0,
-        rate_factors={"judge": 10},
+        rate_factors={"confidence_head": 10},
         weight_decay=0,
         averaging=0,
         mixed_precision=False,
@@ -60,7 +62,7 @@ _PAPER_RESNET = replace(
     build=nets.paper_resnet18,
     view=GreyView(96, 96, span=1.5),
     framing="box",
-    variety=Variety(shift=0.04, flips=True),
+    augmentation=Augmentation(shift=0.04, flips=True),
     epochs=10,
     batch=128,
     schedule=replace(_PAPER_NOSE.schedule, shape=_tenth_from_halfway, mixed_precision=True),
@@ -69,7 +71,7 @@ _IMPROVED = Recipe(
     nets.voting_small,
     GreyView(64, 64, span=1.5),
     "face",
-    Variety(shift=0.08, zoom=0.14, degrees=15, flips=True, lighting=True, covered=0.35),
+    Augmentation(shift=0.08, zoom=0.14, degrees=15, flips=True, lighting=True, covered=0.35),
     epochs=400,
     batch=32,
     schedule=Schedule(rate=8e-3, averaging=0.99),

@@ -21,11 +21,13 @@ from facepin.schemes import Scheme
 from facepin.schemes.features import FEATURES, feature_groups, features
 
 _SIDE = 320  # room for a face at twice its size, and for the widest view of any landmarker
+_SAME_FACE_WITHIN = 0.7  # face sizes, between a detection's centre and a label's
 MIDDLE = Similarity(
     np.array([(_SIDE - 1) / 2 * (1 + 1j)], np.complex64), np.array([FACE_SIZE], np.complex64)
 )
 
 Condition = tuple[str, float]
+"""A perturbation's name and strength."""
 CLEAN: Condition = ("clean", 0)
 
 
@@ -46,25 +48,27 @@ class Result:
     confidence: dict[Condition, float]
 
 
-def stage(faces: Sequence[Example], most: int, threads: int | None = None) -> list[Scene]:
-    """Up to `most` faces, spread over the list, framed by the detector or else by their labels."""
+def stage(faces: Sequence[Example], count: int, threads: int | None = None) -> list[Scene]:
+    """Up to `count` faces, spread over the list, framed by the detector or else by their labels."""
     finder, scenes = Finder(landmarker=None, threads=threads), []
-    for i in np.unique(np.linspace(0, len(faces) - 1, most).round().astype(int)):
+    for i in np.unique(np.linspace(0, len(faces) - 1, count).round().astype(int)):
         face = faces[i]
         picture, frame = load(face.path), face.frame
         _, found = finder.find_with_frames(picture)
-        gaps = abs(found.centres - frame.centres) / found.sizes
-        if len(found) and gaps.min() < 0.7:
-            frame = found[[gaps.argmin()]]
+        distances = abs(found.centres - frame.centres) / found.sizes
+        if len(found) and distances.min() < _SAME_FACE_WITHIN:
+            frame = found[[distances.argmin()]]
         to_scene = MIDDLE @ frame.inverse()
         points = to_scene.apply(face.points)[0]
-        eyes = float(np.linalg.norm(np.subtract(*features(points, face.scheme)[:2])))
+        right_eye, left_eye, _, _ = features(points, face.scheme)
+        eyes = float(np.linalg.norm(right_eye - left_eye))
         pixels = picture.crops(frame, _SIDE, _SIDE / FACE_SIZE)[0]
         scenes.append(Scene(pixels, points, eyes if eyes > 0 else 0.4 * FACE_SIZE))
     return scenes
 
 
 def all_conditions() -> list[Condition]:
+    """Each perturbation at each of its strengths."""
     return [(name, s) for name, kind in PERTURBATIONS.items() for s in kind.strengths[1:]]
 
 
@@ -77,29 +81,31 @@ def measure(
     """The landmarker gets the clean face's frame each time, so no detector undoes a change."""
     compared, mirror, pick_found, pick_labels = _comparison(landmarker.scheme, scheme)
     truths = [
-        pick_labels(scene.points) if pick_labels else _look(landmarker, scene.pixels)[0]
+        pick_labels(scene.points) if pick_labels else _locate(landmarker, scene.pixels)[0]
         for scene in scenes
     ]
     result = Result(compared, {}, {})
     for condition in (CLEAN, *conditions):
-        if condition[0] == "mirror" and mirror is None:
+        name, strength = condition
+        if name == "mirror" and mirror is None:
             continue
         rng, errors, confidence = np.random.default_rng(0), [], []
         for scene, truth in zip(scenes, truths, strict=True):
-            pixels, points = _spoilt(scene.pixels, truth, condition, rng)
-            if condition[0] == "mirror" and mirror:
+            pixels, points = _perturbed(scene.pixels, truth, condition, rng)
+            if name == "mirror" and mirror:
                 points = points[list(mirror)]
-            found, sure = _look(landmarker, pixels)
-            zoom = condition[1] if condition[0] == "size" else 1
+            found, point_confidence = _locate(landmarker, pixels)
+            zoom = strength if name == "size" else 1
             errors.append(nme(pick_found(found), points, scene.eye_distance * zoom))
-            confidence.append(sure.mean())
+            confidence.append(point_confidence.mean())
         result.errors[condition] = float(np.median(errors))
         result.confidence[condition] = float(np.median(confidence))
     return result
 
 
-def study(landmarkers: Mapping[str, Landmarker], faces: Sequence[Example], most: int) -> Report:
-    scenes, conditions = stage(faces, most), all_conditions()
+def study(landmarkers: Mapping[str, Landmarker], faces: Sequence[Example], count: int) -> Report:
+    """Measure each landmarker on up to `count` of `faces`, under every condition."""
+    scenes, conditions = stage(faces, count), all_conditions()
     results = {
         name: measure(landmarker, scenes, faces[0].scheme, conditions)
         for name, landmarker in landmarkers.items()
@@ -118,7 +124,8 @@ def study(landmarkers: Mapping[str, Landmarker], faces: Sequence[Example], most:
     for name, kind in PERTURBATIONS.items():
         rng, inner = np.random.default_rng(0), slice(_SIDE // 4, -_SIDE // 4)
         shown = [CLEAN, *((name, strength) for strength in kind.strengths[1:])]
-        strip = [_spoilt(*scenes[0][:2], condition, rng)[0][inner, inner] for condition in shown]
+        pixels, points, _ = scenes[0]
+        strip = [_perturbed(pixels, points, condition, rng)[0][inner, inner] for condition in shown]
         strengths = ", ".join(f"{strength:g}" for strength in kind.strengths)
         report.picture(np.hstack(strip), f"{name} ({kind.unit}): {strengths}")
     report.heading("Errors")
@@ -127,6 +134,7 @@ def study(landmarkers: Mapping[str, Landmarker], faces: Sequence[Example], most:
 
 
 def table(results: Mapping[str, Result], conditions: Sequence[Condition]) -> list[list[str]]:
+    """The rows of a table of errors, with a column for each landmarker."""
     rows = [["compared", *(result.compared for result in results.values())]]
     for condition in (CLEAN, *conditions):
         name, strength = condition
@@ -161,15 +169,16 @@ def _comparison(own: Scheme, labelled: Scheme) -> _Comparison:
     )
 
 
-def _spoilt(
+def _perturbed(
     pixels: Pixels, points: Floats, condition: Condition, rng: np.random.Generator
 ) -> tuple[Pixels, Floats]:
     if condition == CLEAN:
         return pixels, points
-    return PERTURBATIONS[condition[0]].apply(pixels, points, condition[1], rng)
+    name, strength = condition
+    return PERTURBATIONS[name].apply(pixels, points, strength, rng)
 
 
-def _look(landmarker: Landmarker, pixels: Pixels) -> tuple[Floats, Floats]:
+def _locate(landmarker: Landmarker, pixels: Pixels) -> tuple[Floats, Floats]:
     located = refine_crop_at_any_roll(landmarker, Picture(pixels), Similarity.join([MIDDLE]))
     return located.landmarks[0], located.confidence[0]
 

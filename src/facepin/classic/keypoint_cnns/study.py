@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from facepin.training.curves import loss_curves
 
 _TITLES = {"nose": "Nose tip", "imm58": "All points of a face", "resnet18": "ResNet-18"}
 _ADDED_TILTS = (0, 10, 20, 30, 45, 60)
-_MOST_TILTED = 100
+_MAX_TILTED_FACES = 100
 _CASES = 4
 
 
@@ -37,9 +38,10 @@ class _Run(NamedTuple):
 
 
 def study(network: str, data: Split, models: Path, effort: float) -> Report:
+    """Train both of a network's recipes into the folder `models`, and compare them."""
     recipes = {name: recipe.with_effort(effort) for name, recipe in RECIPES[network].items()}
     faces = data.test
-    truth = np.stack([f.features[2:3] if network == "nose" else f.points for f in faces])
+    truth = np.stack([face.nose if network == "nose" else face.points for face in faces])
     eyes = np.array([face.eye_distance for face in faces])
     runs = {}
     for name, recipe in recipes.items():
@@ -89,7 +91,8 @@ def _predict(
     for i, face in enumerate(faces):
         picture = load(face.path)
         frame = landmarker.view.covering(picture) if recipe.framing == "photo" else face.box_frame
-        turn = np.complex64(np.exp(1j * np.radians(degrees * (-1) ** i)))
+        signed_degrees = -degrees if i % 2 else degrees
+        turn = np.complex64(np.exp(1j * np.radians(signed_degrees)))
         turned = Similarity(frame.centres, frame.axes * turn)
         found.append(refine_crop(landmarker, picture, turned).landmarks[0])
     return np.stack(found)
@@ -145,7 +148,7 @@ def _natural_tilt(report: Report, runs: Mapping[str, _Run], faces: Sequence[Exam
 def _added_tilt(
     report: Report, runs: Mapping[str, _Run], faces: Sequence[Example], truth: Floats, eyes: Doubles
 ) -> None:
-    some = slice(None, None, -(-len(faces) // _MOST_TILTED))
+    some = slice(None, None, ceil(len(faces) / _MAX_TILTED_FACES))
 
     def median(run: _Run, degrees: float) -> str:
         found = _predict(run.landmarker, run.recipe, faces[some], degrees)
@@ -159,4 +162,5 @@ def _added_tilt(
 def _rank_correlation(a: np.ndarray, b: np.ndarray) -> float:
     if len(a) < 2:
         return np.nan
-    return float(np.corrcoef(a.argsort().argsort(), b.argsort().argsort())[0, 1])
+    ranks_a, ranks_b = a.argsort().argsort(), b.argsort().argsort()
+    return float(np.corrcoef(ranks_a, ranks_b)[0, 1])

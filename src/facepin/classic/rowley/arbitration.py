@@ -20,6 +20,8 @@ HIDDEN_UNITS = 5
 
 
 class Layer(NamedTuple):
+    """A fully connected layer of an arbitration network."""
+
     weights: Floats
     """(outputs, inputs)."""
     biases: Floats
@@ -30,25 +32,28 @@ def by_rule(found: Detections, rule: str, distance: int) -> Detections:
     scores = found.scores
     if distance and len(found):
         centres, members = found.neighbours(distance)
-        scores = np.maximum.reduceat(scores[members], np.searchsorted(centres, range(len(found))))
+        first_members = np.searchsorted(centres, range(len(found)))
+        scores = np.maximum.reduceat(scores[members], first_members)  # each network's best nearby
     return found.rescored(RULES[rule](scores, axis=1))
 
 
 def by_network(found: Detections, layers: list[Layer]) -> Detections:
     """The output unit sees every hidden layer, or the counts themselves if there is none."""
     counts = detection_counts(found)
+    *hidden_layers, output = layers
     values, hidden = counts, []
-    for weights, biases in layers[:-1]:
+    for weights, biases in hidden_layers:
         values = np.tanh(values @ weights.T + biases)
         hidden.append(values)
-    sums = np.hstack(hidden or [counts]) @ layers[-1].weights[0] + layers[-1].biases
-    return found.rescored(to_score(sums) * counts.any(axis=1))
+    sums = np.hstack(hidden or [counts]) @ output.weights[0] + output.biases
+    detected_nearby = counts.any(axis=1)
+    return found.rescored(np.where(detected_nearby, to_score(sums), 0))
 
 
 def detection_counts(found: Detections) -> Floats:
     """(N, 3 * networks): each network's detections in 3 x 3, a scale below, here and above."""
     centres, members = found.neighbours(1)
     counts = np.zeros((len(found), 3, found.scores.shape[1]), np.float32)
-    scales = found.places[members, 0] - found.places[centres, 0] + 1
+    scales = found.levels[members] - found.levels[centres] + 1
     np.add.at(counts, (centres, scales), found.scores[members] > 0.5)
     return counts.reshape(len(found), 3 * found.scores.shape[1])

@@ -25,6 +25,9 @@ _LEVELS = 256
 _INTERLEAVED = 4  # counting for several windows in turn hides the wait for each count
 _f32 = np.float32
 
+# A place as one sortable number: its level, y and x, from the high bits to the low.
+_LEVEL_SHIFT, _ROW_SHIFT = 56, 28
+
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _inlined: _Decorator = njit(inline="always")
 _compiled: _Decorator = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -51,6 +54,7 @@ def _cut(pixels: Array, corner: int, width: int, side: int, window: Array) -> No
 @_inlined
 def _subtract_plane(window: Array, terms: Array, norms: Array, area: int, levels: Array) -> None:
     # The oval is symmetric, so the least-squares fit falls into three separate sums.
+    # `terms` and `norms` are those of `preprocessing.Oval`.
     total = along_x = along_y = _f32(0)
     for i in range(area):
         total += _f32(window[i]) * terms[0, i]
@@ -177,15 +181,16 @@ def respond(image: Array, corners: Array, oval: Any, layers: Any, outputs: Array
 @_compiled
 def neighbours(places: Array, zooms: Array, distance: int) -> Array:
     """(P, 2) pairs of rows of sorted (level, y, x) `places`: a cube's centre, and one inside it."""
-    keys = (places[:, 0] << 56) + (places[:, 1] << 28) + places[:, 2]
-    pairs = [0 for _ in range(0)]
+    levels, rows, columns = places[:, 0], places[:, 1], places[:, 2]
+    keys = (levels << _LEVEL_SHIFT) + (rows << _ROW_SHIFT) + columns
+    pairs = [0 for _ in range(0)]  # an empty list whose type Numba can infer
     for centre in range(len(places)):
         own, own_y, own_x = places[centre]
         for level in range(max(0, own - distance), min(len(zooms), own + distance + 1)):
             x = round(own_x * zooms[own, 0] / zooms[level, 0])
             y = round(own_y * zooms[own, 1] / zooms[level, 1])
             for row in range(max(0, y - distance), y + distance + 1):
-                key = (level << 56) + (row << 28) + x
+                key = (level << _LEVEL_SHIFT) + (row << _ROW_SHIFT) + x
                 member = np.searchsorted(keys, key - min(x, distance))
                 while member < len(keys) and keys[member] <= key + distance:
                     pairs.append(centre)

@@ -27,7 +27,7 @@ _FIELDS = {
 
 @cache
 def fields(side: int) -> list[Indices]:
-    """The flat indices of each field's pixels."""
+    """The flat indices of each receptive field's pixels."""
     pixels = np.arange(side * side).reshape(side, side)
     return [
         pixels[top : top + height, left : left + width].ravel()
@@ -54,7 +54,9 @@ class Networks:
         output_weights: Floats,
         output_biases: Floats,
     ) -> None:
-        self.side, self._arrays = side, (weights, biases, output_weights, output_biases)
+        self.side, self._output_biases = side, output_biases
+        self._arrays = weights, biases, output_weights, output_biases
+        # The layout that `kernels.respond` reads: each run's weights for a group of units together.
         run_starts = np.concatenate(fields(side))[::RUN].copy()
         field_runs = np.cumsum([0, *(len(field) // RUN for field in fields(side))])
         count = len(weights)
@@ -63,18 +65,20 @@ class Networks:
         self._layers = run_starts, field_runs, by_run, _grouped(biases), _grouped(output_weights)
 
     def __len__(self) -> int:
-        return len(self._arrays[0])
+        return len(self._output_biases)
 
     def pick(self, indices: Sequence[int]) -> "Networks":
+        """Only these of the networks."""
         return Networks(self.side, *(array[list(indices)] for array in self._arrays))
 
     @cached_property
     def first(self) -> "Networks":
+        """The first network alone."""
         return self.pick([0])
 
     def sums(self, image: Pixels, corners: Indices) -> Floats:
         """(networks, N): the output units before their tanh, for windows at these flat indices."""
-        sums = self._arrays[3][:, None].repeat(len(corners), axis=1)
+        sums = self._output_biases[:, None].repeat(len(corners), axis=1)
         kernels.respond(image, corners, oval(self.side), self._layers, sums)
         return sums
 

@@ -15,11 +15,14 @@ Indices = NDArray[np.int64]
 
 
 class Oval(NamedTuple):
+    """What the kernels need to fit a plane to a window's oval."""
+
     terms: Floats
     """(5, area): 1, x and y inside the oval and 0 outside it; then x and y everywhere."""
     norms: NDArray[np.float64]
     """What turns the sums of the first three terms into the plane's coefficients."""
     inside: NDArray[np.uint16]
+    """The flat indices of the oval's pixels."""
 
 
 def oval_mask(side: int) -> NDArray[np.bool_]:
@@ -31,6 +34,7 @@ def oval_mask(side: int) -> NDArray[np.bool_]:
 
 @cache
 def oval(side: int) -> Oval:
+    """For windows of this side."""
     y, x = 2 * np.indices((side, side)) - (side - 1)
     inside = oval_mask(side)
     terms = np.stack([inside, inside * x, inside * y, x, y]).reshape(5, -1)
@@ -53,8 +57,10 @@ def cut_preprocessed(image: Pixels, corners: Indices, side: int) -> Pixels:
 def planes(windows: Pixels) -> Floats:
     """The lighting that `preprocess` subtracts from each window, for showing."""
     terms, norms, _ = oval(windows.shape[1])
-    fit = windows.reshape(len(windows), -1) @ terms[:3].T * norms / kernels.PLANE_STEPS
-    lighting: Floats = (fit[:, :1] + fit[:, 1:] @ terms[3:]).astype(np.float32)
+    in_oval, coordinates = terms[:3], terms[3:]
+    coefficients = windows.reshape(len(windows), -1) @ in_oval.T * norms / kernels.PLANE_STEPS
+    offsets, slopes = coefficients[:, :1], coefficients[:, 1:]
+    lighting: Floats = (offsets + slopes @ coordinates).astype(np.float32)
     return lighting.reshape(windows.shape)
 
 

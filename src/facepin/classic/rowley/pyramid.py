@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 from typing import cast
 
 import cv2
@@ -32,12 +33,12 @@ class Level:
     def corners(self, y: Indices, x: Indices, side: int) -> Indices:
         """The flat indices in `padded` of the windows' top-left pixels."""
         inset = _MARGIN - side // 2
-        row: int = self.padded.shape[1]
-        return (y + inset) * row + x + inset
+        padded_width: int = self.padded.shape[1]
+        return (y + inset) * padded_width + x + inset
 
     def grid(self, step: int = 1) -> Iterator[tuple[Indices, Indices]]:
         """The y and x of the middle of every cell of `step` x `step` pixels, in batches."""
-        rows, columns = -(-self.height // step), -(-self.width // step)
+        rows, columns = ceil(self.height / step), ceil(self.width / step)
         for start in range(0, rows * columns, _BATCH):
             y, x = np.divmod(np.arange(start, min(start + _BATCH, rows * columns)), columns)
             yield y * step + step // 2, x * step + step // 2
@@ -60,7 +61,8 @@ def zooms(width: int, height: int) -> NDArray[np.float64]:
 def pyramid(image: Pixels) -> Iterator[Level]:
     """The levels of a grey image, largest first."""
     recent = deque([image], _LEVELS_BACK)
-    for number, (width, height) in enumerate(sizes(*image.shape[::-1])):
+    full_height, full_width = image.shape
+    for number, (width, height) in enumerate(sizes(full_width, full_height)):
         recent.append(resize(recent[0], width, height))
         margins = (_MARGIN,) * 4
         padded = cv2.copyMakeBorder(recent[-1], *margins, cv2.BORDER_REPLICATE)
@@ -68,4 +70,5 @@ def pyramid(image: Pixels) -> Iterator[Level]:
 
 
 def grey(rgb: Pixels) -> Pixels:
+    """(H, W, 3) to (H, W)."""
     return cast(Pixels, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))

@@ -1,6 +1,7 @@
 """The experiments of Rowley, Baluja and Kanade, as one report."""
 
 from collections.abc import Mapping
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -29,12 +30,13 @@ SETS = "cmu-mit", "cmu-rotated", "pointing04"
 _MAIN = FULL, FAST, MODERN
 _PLOTTED = "network 0, threshold(2, 1)", "voting(0), threshold(2, 1)", *_MAIN
 _POINTING_MIN_FACE = 60  # its heads are about 100 pixels across
-_SAME_HEAD = 0.2  # intersection over union: its boxes are rough
+_MIN_HEAD_IOU = 0.2  # intersection over union: its boxes are rough
 _NOISE_SIDE = 2
 _EXAMPLES, _EXAMPLE_SIDE = 12, 480
 
 
 def study(data: Path, models: Models) -> Report:
+    """Run every experiment on the `SETS` in the folder `data`."""
     upright, rotated, pointing = (
         datasets.read(data / name / "labels.jsonl").images for name in SETS
     )
@@ -75,7 +77,8 @@ def study(data: Path, models: Models) -> Report:
     report.plot(_preprocessing_plot(windows[:: max(1, len(windows) // 10)][:10]))
 
     report.heading("Example output")
-    for image, found in list(zip(upright, results, strict=True))[:: -(-len(upright) // _EXAMPLES)]:
+    step = ceil(len(upright) / _EXAMPLES)
+    for image, found in zip(upright[::step], results[::step], strict=True):
         report.picture(_example(image.path, found[FULL]), image.path.name)
     return report
 
@@ -85,22 +88,19 @@ def noise_sensitivity(file: ModelFile, faces: Pixels) -> Floats:
     random, errors = np.random.default_rng(0), []
     for row, column in np.ndindex(SIDE // _NOISE_SIDE, SIDE // _NOISE_SIDE):
         noisy = faces.astype(np.float32)
-        region = noisy[:, row * _NOISE_SIDE :, column * _NOISE_SIDE :][
-            :, :_NOISE_SIDE, :_NOISE_SIDE
-        ]
+        top, left = row * _NOISE_SIDE, column * _NOISE_SIDE
+        region = noisy[:, top : top + _NOISE_SIDE, left : left + _NOISE_SIDE]
         region[:] = random.integers(0, 256, region.shape)
-        errors.append(np.sqrt(((file.run(noisy)[0] - 1) ** 2).mean(axis=0)))
+        outputs = file.run(noisy)[0]  # 1 for a face
+        errors.append(np.sqrt(((outputs - 1) ** 2).mean(axis=0)))
     return np.transpose(errors).reshape(-1, SIDE // _NOISE_SIDE, SIDE // _NOISE_SIDE)
 
 
 def _face_windows(images: list[LabelledImage]) -> Pixels:
-    windows = [
-        grey(crop)
-        for image in images
-        for crop in load(image.path).crops(
-            frontal_frames(np.delete(cmu.six_points(image), 4, axis=1)), SIDE
-        )
-    ]
+    windows: list[Pixels] = []
+    for image in images:
+        five_points = np.delete(cmu.six_points(image), cmu.MOUTH_MIDDLE, axis=1)
+        windows += map(grey, load(image.path).crops(frontal_frames(five_points), SIDE))
     if not windows:
         raise LabelError("cmu-mit holds no frontal faces")
     return np.stack(windows)
@@ -119,7 +119,7 @@ def _angles(images: list[LabelledImage]) -> Floats:
 def _heads_found(images: list[LabelledImage], comparison: Comparison) -> dict[str, Floats]:
     def hit(image: LabelledImage, faces: Faces) -> bool:
         head = np.array([image.faces[0].bounds], np.float32)
-        return bool((box_iou(head, faces.boxes[faces.scores >= 0.5]) >= _SAME_HEAD).any())
+        return bool((box_iou(head, faces.boxes[faces.scores >= 0.5]) >= _MIN_HEAD_IOU).any())
 
     results = list(zip(images, comparison.run_all(images, _POINTING_MIN_FACE), strict=True))
     return {
@@ -141,9 +141,10 @@ def _report_angles(report: Report, angles: Floats, found: Mapping[str, Floats]) 
     )
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     poses, pose_of = np.unique(angles, axis=0, return_inverse=True)
+    tilts, pans = poses.T
     for axes, (name, hits) in zip(figure.subplots(1, len(found)), found.items(), strict=True):
         rates = np.bincount(pose_of, hits) / np.bincount(pose_of)
-        dots = axes.scatter(*poses.T[::-1], c=rates, s=130, marker="s", vmin=0, vmax=100)
+        dots = axes.scatter(pans, tilts, c=rates, s=130, marker="s", vmin=0, vmax=100)
         axes.set(title=name, xlabel="pan", ylabel="tilt")
     figure.colorbar(dots, label="% found")
     report.plot(figure, "Detection by head angle, in degrees")
@@ -154,7 +155,9 @@ def _threshold_plot(curves: Mapping[str, cmu.Curve]) -> Figure:
     axes = figure.subplots()
     for name in _PLOTTED:
         curve = curves[name]
-        axes.plot(curve.false_detections, 100 * curve.right.cumsum() / curve.faces, label=name)
+        axes.plot(
+            curve.false_detections, 100 * curve.true_positives.cumsum() / curve.faces, label=name
+        )
     axes.plot([10, 167], [83.2, 90.1], "k*", label="Rowley's, as Viola and Jones quote them")
     axes.set(xscale="symlog", xlim=(0, 1000), ylim=(50, 100))
     axes.set(xlabel="false detections", ylabel="% of faces found")

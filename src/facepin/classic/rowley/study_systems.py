@@ -45,6 +45,8 @@ SYSTEMS: dict[str, dict[str, Any]] = {
 
 
 class Models(NamedTuple):
+    """The two variants to study, as shipped names or files."""
+
     full: StrPath = "rowley"
     fast: StrPath = "rowley-fast"
 
@@ -53,22 +55,28 @@ class Comparison:
     """Runs several systems on a picture. Those of the full detector share one scan."""
 
     def __init__(self, models: Models, systems: Mapping[str, dict[str, Any]] = SYSTEMS) -> None:
-        file = RowleyDetector.load(models.full).file
-        self._deciders = {name: RowleyDetector(file, **chosen) for name, chosen in systems.items()}
+        self._deciders = {
+            name: RowleyDetector.load(models.full, **choices) for name, choices in systems.items()
+        }
         used = {n for decider in self._deciders.values() for n in decider.system.networks}
-        self._scanner = RowleyDetector(file, networks=_ALL[: max(used) + 1], arbitration="or")
+        self._scanner = RowleyDetector.load(
+            models.full, networks=_ALL[: max(used) + 1], arbitration="or"
+        )
         self._others = {
             FAST: RowleyDetector.load(models.fast),
             MODERN: load_model("detector", "fast", None, "cpu"),
         }
 
     def run(self, picture: Picture, min_face: float = SIDE) -> dict[str, Faces]:
+        """All that each system finds, whatever its score."""
         found = self._scanner.scan(picture, min_face)
-        faces = {
-            name: decider.decide(replace(found, scores=found.scores[:, decider.system.networks]), 0)
-            for name, decider in self._deciders.items()
-        }
-        return faces | {name: d.detect(picture, min_face, 0) for name, d in self._others.items()}
+        faces = {}
+        for name, decider in self._deciders.items():
+            by_its_networks = replace(found, scores=found.scores[:, decider.system.networks])
+            faces[name] = decider.decide(by_its_networks, threshold=0)
+        for name, detector in self._others.items():
+            faces[name] = detector.detect(picture, min_face, threshold=0)
+        return faces
 
     def run_all(
         self, images: list[LabelledImage], min_face: float = SIDE
@@ -78,6 +86,7 @@ class Comparison:
 
 
 def curves(images: list[LabelledImage], results: list[dict[str, Faces]]) -> dict[str, cmu.Curve]:
+    """Each system's curve, from what `Comparison.run_all` gave for `images`."""
     points = list(map(cmu.six_points, images))
     return {
         name: cmu.curve(

@@ -26,9 +26,11 @@ class Arbiter(nn.ModuleList):
     """With two hidden layers, the first is also connected straight to the output."""
 
     def __init__(self, hidden_layers: int) -> None:
-        inputs = [3 * NETWORKS, *[HIDDEN_UNITS] * hidden_layers]
-        hidden = [nn.Linear(count, HIDDEN_UNITS) for count in inputs[:-1]]
-        layers = [*hidden, nn.Linear(sum(inputs[1:]) or inputs[0], 1)]
+        layers, width = [], 3 * NETWORKS
+        for _ in range(hidden_layers):
+            layers.append(nn.Linear(width, HIDDEN_UNITS))
+            width = HIDDEN_UNITS
+        layers.append(nn.Linear(hidden_layers * HIDDEN_UNITS if hidden_layers else width, 1))
         layers[0].weight.data /= _COUNT_SCALE
         super().__init__(layers)
 
@@ -36,13 +38,16 @@ class Arbiter(nn.ModuleList):
         *layers, output = self
         values, hidden = counts, []
         for layer in layers:
-            hidden.append(values := torch.tanh(layer(values)))
+            values = torch.tanh(layer(values))
+            hidden.append(values)
         sums: Tensor = output(torch.cat(hidden or [counts], dim=1))[:, 0]
         return sums
 
 
 @dataclass
 class ArbiterTask:
+    """Telling faces from non-faces by the networks' detections round them."""
+
     net: Arbiter
     faces: Tensor
     others: Tensor
@@ -54,22 +59,24 @@ class ArbiterTask:
 
     def validate(self, net: nn.Module) -> float:
         """On the training examples, which outnumber the weights by far."""
-        return (
-            float((net(self.faces) < 0).float().mean() + (net(self.others) > 0).float().mean()) / 2
-        )
+        false_negative_rate = (net(self.faces) < 0).float().mean()
+        false_positive_rate = (net(self.others) > 0).float().mean()
+        return float(false_negative_rate + false_positive_rate) / 2
 
 
 def counts_at_faces(networks: Networks, patches: Pixels, random: np.random.Generator) -> Floats:
     """The arbiters' inputs at the window nearest to each face, where any network sees it."""
     rows = [np.empty((0, 3 * NETWORKS), np.float32)]
+    middle = round(_SCENE_SIDE / STEP / 2)  # of level 1, where the face fills a window
     for patch in patches:
         found = _scanned(networks, varied(patch, _SCENE_SIDE, 0.5, random, zoom=STEP))
-        nearest = (found.places == (1, *[round(_SCENE_SIDE / STEP / 2)] * 2)).all(axis=1)
+        nearest = (found.places == (1, middle, middle)).all(axis=1)
         rows.append(detection_counts(found)[nearest])
     return _where_seen(rows)
 
 
 def counts_in_scenery(networks: Networks, scenery: Iterable[Pixels]) -> Floats:
+    """The arbiters' inputs at every false detection."""
     return _where_seen([detection_counts(_scanned(networks, image)) for image in scenery])
 
 

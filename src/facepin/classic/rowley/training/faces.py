@@ -21,21 +21,22 @@ PATCH_SIDE, PATCH_ZOOM = 80, 1.6
 # Eyes and mouth corners, in windows from its centre. The nose moves too much as the head turns.
 _TEMPLATE = np.array([[-4.8, -4.6], [4.8, -4.6], [-4.0, 5.4], [4.0, 5.4]], np.float32) / SIDE
 _ALIGNED_BY, _NOSE = [0, 1, 3, 4], 2
-_SMALLEST = 20  # pixels across the window in the photo
-_MOST_MISFIT, _MOST_NOSE_OFFSET = 0.08, 0.16  # in windows; beyond them the face is not frontal
-_MOST_TURN, _SCALES = 10, (0.9, 1.1)
-_MOST_SHIFT = {SIDE: 0.5, CANDIDATE_SIDE: 5.0}
+_MIN_WINDOW = 20  # pixels across the window in the photo
+_MAX_RESIDUAL, _MAX_NOSE_OFFSET = 0.08, 0.16  # in windows; beyond them the face is not frontal
+_MAX_DEGREES, _SCALES = 10, (0.9, 1.1)
+_MAX_SHIFT = {SIDE: 0.5, CANDIDATE_SIDE: 5.0}
 
 
 def frontal_frames(five_points: Floats) -> Similarity:
     """Where the window lies on each of (N, 5, 2) faces that is frontal and large enough."""
     points = five_points[np.isfinite(five_points).all(axis=(1, 2))]
     frames = Similarity.fit(_TEMPLATE, points[:, _ALIGNED_BY])
-    large = frames.sizes >= _SMALLEST
+    large = frames.sizes >= _MIN_WINDOW
     frames = frames[large]
     aligned = to_complex(frames.inverse().apply(points[large]))
-    misfit = abs(aligned[:, _ALIGNED_BY] - to_complex(_TEMPLATE)).mean(axis=1)
-    return frames[(misfit <= _MOST_MISFIT) & (abs(aligned[:, _NOSE].real) <= _MOST_NOSE_OFFSET)]
+    residuals = abs(aligned[:, _ALIGNED_BY] - to_complex(_TEMPLATE)).mean(axis=1)
+    nose_offsets = abs(aligned[:, _NOSE].real)
+    return frames[(residuals <= _MAX_RESIDUAL) & (nose_offsets <= _MAX_NOSE_OFFSET)]
 
 
 def aligned_patches(labels: Labels) -> Iterator[Pixels]:
@@ -55,30 +56,30 @@ def variants(
     windows = np.empty((len(patches), count, side, side), np.uint8)
     for patch, row in zip(patches, windows, strict=True):
         for window in row:
-            window[:] = worn(varied(patch, side, _MOST_SHIFT[side], random), random)
+            window[:] = degraded(varied(patch, side, _MAX_SHIFT[side], random), random)
     return windows.reshape(-1, side, side)
 
 
 def varied(
-    patch: Pixels, side: int, most_shift: float, random: np.random.Generator, zoom: float = 1.0
+    patch: Pixels, side: int, max_shift: float, random: np.random.Generator, zoom: float = 1.0
 ) -> Pixels:
     """A square round the face, which `zoom` makes larger than a window."""
-    turn = np.radians(random.uniform(-_MOST_TURN, _MOST_TURN))
+    turn = np.radians(random.uniform(-_MAX_DEGREES, _MAX_DEGREES))
     step = PATCH_ZOOM / zoom / random.uniform(*_SCALES) * np.exp(1j * turn)
-    centre = (side - 1) / 2 * (1 + 1j) + complex(*random.uniform(-most_shift, most_shift, 2))
+    centre = (side - 1) / 2 * (1 + 1j) + complex(*random.uniform(-max_shift, max_shift, 2))
     corner = (PATCH_SIDE - 1) / 2 * (1 + 1j) - step * centre
     matrix = similarity_matrix(step, corner)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     square = cv2.warpAffine(patch, matrix, (side, side), None, flags, cv2.BORDER_REPLICATE)
-    return cast(Pixels, square[:, :: random.choice((1, -1))])
+    mirrored = random.choice((False, True))
+    return cast(Pixels, square[:, ::-1] if mirrored else square)
 
 
-def worn(window: Pixels, random: np.random.Generator) -> Pixels:
+def degraded(window: Pixels, random: np.random.Generator) -> Pixels:
     """Sometimes, the blur, harsh tones and grain of a scanned print, which the photos lack."""
     if random.random() < 0.35:
-        window = cast(
-            Pixels, cv2.GaussianBlur(np.ascontiguousarray(window), (0, 0), random.uniform(0.4, 1.1))
-        )
+        sigma = random.uniform(0.4, 1.1)
+        window = cast(Pixels, cv2.GaussianBlur(np.ascontiguousarray(window), (0, 0), sigma))
     if random.random() < 0.6:
         return window
     tones = (window - window.mean()) / (window.std() + 1)

@@ -13,7 +13,7 @@ from facepin.classic.rowley.network import Networks, fields
 from facepin.geometry import Pixels
 
 WEIGHT_NAMES = "weights", "biases", "output_weights", "output_biases"
-_TYPICAL_SPREAD, _LEAST_SPREAD = 0.3, 0.02
+_TYPICAL_VARIANCE, _MIN_VARIANCE = 0.3, 0.02
 
 
 class FieldNetworks(nn.Module):
@@ -23,6 +23,7 @@ class FieldNetworks(nn.Module):
         super().__init__()
         self.side, self.field_count = side, len(fields(side))
         areas = torch.tensor([len(field) for field in fields(side)])
+        # Where each weight goes in the dense (fields, side * side) matrix of `forward`.
         self.places = torch.from_numpy(
             np.concatenate([field + i * side * side for i, field in enumerate(fields(side))])
         )
@@ -42,24 +43,26 @@ class FieldNetworks(nn.Module):
         inputs = windows.flatten(2).float().mul(2 / 255).sub_(1)
         sums = inputs @ dense.view(count, -1, self.side**2).transpose(1, 2)
         hidden = torch.tanh(sums + self.biases.view(count, 1, -1))
-        return (hidden * self.output_weights.view(count, 1, -1)).sum(2) + self.output_biases[
-            :, None
-        ]
+        weighted = hidden * self.output_weights.view(count, 1, -1)
+        return weighted.sum(2) + self.output_biases[:, None]
 
     def compiled(self) -> Networks:
+        """A copy that runs on the compiled kernels."""
         arrays = (getattr(self, name).detach().numpy().copy() for name in WEIGHT_NAMES)
         return Networks(self.side, *arrays)
 
 
 class _Whitening(nn.Module):
+    """Multiplies each field's weights by the ZCA whitening matrix of its pixels."""
+
     def __init__(self, windows: Pixels) -> None:
         super().__init__()
         inputs = windows.reshape(len(windows), -1) * (2 / 255) - 1
         moments = inputs.T @ inputs / len(inputs)
-        self.kinds = []
+        self.kinds = []  # (fields, area, area) for each size of field
         for _, alike in groupby(fields(windows.shape[1]), len):
-            spreads, axes = np.linalg.eigh([moments[np.ix_(field, field)] for field in alike])
-            gains = (_TYPICAL_SPREAD / (spreads + _LEAST_SPREAD)) ** 0.5
+            variances, axes = np.linalg.eigh([moments[np.ix_(field, field)] for field in alike])
+            gains = (_TYPICAL_VARIANCE / (variances + _MIN_VARIANCE)) ** 0.5
             self.kinds.append(torch.from_numpy(axes * gains[:, None] @ axes.mT).float())
 
     def forward(self, weights: Tensor) -> Tensor:

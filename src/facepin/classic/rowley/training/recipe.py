@@ -39,6 +39,8 @@ _CANDIDATE_SHARE = 0.04  # of the scenery's windows; the fast variant's time gro
 
 
 class Plan(NamedTuple):
+    """The shape and training of one set of networks."""
+
     title: str
     side: int
     networks: int
@@ -56,6 +58,8 @@ CANDIDATE = Plan("candidate network", CANDIDATE_SIDE, 1, 6, 24_000, stride=12, f
 
 @dataclass
 class Examples:
+    """Patches with aligned faces, and the pictures from which non-faces are taken."""
+
     patches: Pixels
     scenery: list[LabelledImage]
 
@@ -96,9 +100,10 @@ def read_examples(data: Path) -> tuple[Examples, Examples]:
 def train_networks(
     plan: Plan, training: Examples, held_out: Examples, effort: float, random: np.random.Generator
 ) -> FieldNetworks:
+    """Train by the paper's bootstrap."""
     net = FieldNetworks(plan.side, plan.networks, plan.copies)
     faces = preprocess(variants(training.patches, plan.side, random))
-    checks = (
+    held_out_windows = (
         preprocess(variants(held_out.patches, plan.side, random, count=1)),
         _some_windows(_pictures(held_out, 100 * effort, random), plan.side),
     )
@@ -106,7 +111,7 @@ def train_networks(
         net,
         faces,
         endless_scenery(training.scenery, random),
-        checks,
+        held_out_windows,
         random,
         stride=plan.stride,
         face_weight=plan.face_weight,
@@ -130,6 +135,7 @@ def calibrate(
 def train_arbiters(
     networks: FieldNetworks, training: Examples, effort: float, random: np.random.Generator
 ) -> dict[str, nn.Module]:
+    """Each arbitration network, by name."""
     compiled = networks.compiled()
     patches = random.permutation(training.patches)[: 1 + int(4000 * effort)]
     faces = torch.from_numpy(counts_at_faces(compiled, patches, random))
@@ -143,6 +149,7 @@ def train_arbiters(
 
 
 def write(path: Path, parts: dict[str, nn.Module], system: System) -> None:
+    """Export the networks as one model file, whose default choices are `system`."""
     bundle = _Bundle(parts)
     metadata = {"kind": "rowley", "system": asdict(system), "weights": bundle.names}
     sample = preprocess(np.random.default_rng(0).integers(0, 256, (8, SIDE, SIDE), np.uint8))

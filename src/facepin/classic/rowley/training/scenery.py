@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from facepin.classic.rowley.pyramid import STEP, grey
-from facepin.classic.rowley.training.faces import worn
+from facepin.classic.rowley.training.faces import degraded
 from facepin.datasets import LabelledImage
 from facepin.geometry import Pixels
 from facepin.media.images import load
@@ -22,11 +22,11 @@ def endless_scenery(
     """Grey pictures in random order, varied so that no two visits look alike."""
     while True:
         for index in random.permutation(len(images)):
-            image = _part(without_faces(images[index]), random)
+            image = _random_crop(without_faces(images[index]), random)
             if not images[index].faces:
                 image = np.rot90(image, random.choice(4, p=[0.7, 0.1, 0.1, 0.1]))
             image = np.ascontiguousarray(image)
-            yield _poster(image, random) if random.random() < 0.15 else worn(image, random)
+            yield _poster(image, random) if random.random() < 0.15 else degraded(image, random)
 
 
 def without_faces(labelled: LabelledImage) -> Pixels:
@@ -39,9 +39,9 @@ def without_faces(labelled: LabelledImage) -> Pixels:
     return image
 
 
-def _part(image: Pixels, random: np.random.Generator) -> Pixels:
-    least = min(1, _LONGEST_SIDE / max(image.shape)) / STEP
-    scale = least ** random.random()
+def _random_crop(image: Pixels, random: np.random.Generator) -> Pixels:
+    min_scale = min(1, _LONGEST_SIDE / max(image.shape)) / STEP
+    scale = min_scale ** random.random()
     image = resize(image, *(max(1, round(side * scale)) for side in image.shape[::-1]))
     top, left = (random.integers(max(0, side - _LONGEST_SIDE) + 1) for side in image.shape)
     return image[top : top + _LONGEST_SIDE, left : left + _LONGEST_SIDE]
