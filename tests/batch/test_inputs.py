@@ -29,6 +29,16 @@ def test_a_list_as_people_save_it_gives_the_same_names(here, pipe, listing):
     assert listed() == ["a.jpg", "b c.jpg"]
 
 
+@pytest.mark.parametrize("argument", [".", "*"])
+def test_text_that_shares_a_videos_suffix_is_no_input(put, clip, argument):
+    put("a.jpg")
+    Path("a.asf").write_bytes(b"# AAM Shape File\r\n58\r\n0\t0\t0.37\r\n")
+    Path("page.ts").write_text("export const größe = 1;\n", "utf-8")
+    Path(clip).rename("film.asf")
+    Path("empty.ts").touch()
+    assert listed(argument) == ["a.jpg", "empty.ts", "film.asf"]
+
+
 def test_spaces_that_are_part_of_a_name_stay(put, pipe):
     put(" a.jpg", "a.jpg")
     pipe(b" a.jpg\n")

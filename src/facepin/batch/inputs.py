@@ -15,6 +15,7 @@ from facepin.errors import FacepinError, needs_extra
 from facepin.files import StrPath
 from facepin.media.folders import walk
 from facepin.media.unsupported import unsupported_kind
+from facepin.media.video import is_text_with_video_suffix
 
 STDIN = "-"
 Paths = StrPath | Iterable[StrPath]
@@ -138,6 +139,8 @@ class Inputs:
         skipped_before, any_taken = skipped.counts.total(), False
         for task in found:
             name = without_query(task.name)
+            if is_text_with_video_suffix(name):
+                continue
             suffix = name[name.rfind(".") :].lower()
             # A folder that could not be listed is passed on, so that reading it reports why.
             if suffix in self._suffixes or _is_folder(name):

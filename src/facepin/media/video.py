@@ -19,7 +19,10 @@ SUFFIXES = WRITTEN_SUFFIXES | frozenset(
 """Those of the videos that are read."""
 _MOTION_JPEG = (".mjpeg", ".mjpg")  # a run of JPEGs, which only the name tells from one
 
+_ALSO_TEXT = (".asf", ".ts", ".mts")  # IMM's labels, and TypeScript
+
 SNIFFED_BYTES = 1024
+_TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f]+")
 # HEIF and AVIF pictures start as MP4 does, so pictures are looked for first.
 _PICTURE = re.compile(
     rb"\xff\xd8|\x89PNG|GIF8|II\*\0|MM\0\*|RIFF....WEBP|....ftyp(hei|hev|mif|msf|avi)", re.DOTALL
@@ -38,11 +41,8 @@ def is_video(path: StrPath) -> bool:
         >>> is_video("examples/photos/grace_hopper.jpg")
         False
     """
-    path, start = Path(path), b""
-    with suppress(OSError):  # whoever opens it next reports why
-        if path.is_file():  # reading from a pipe would use its bytes up
-            with path.open("rb") as file:
-                start = file.read(SNIFFED_BYTES)
+    path = Path(path)
+    start = _first_bytes(path)
     if _PICTURE.match(start):
         return path.suffix.lower() in _MOTION_JPEG
     if unsupported_content(start):
@@ -53,3 +53,16 @@ def is_video(path: StrPath) -> bool:
 def starts_as_video(start: bytes) -> bool:
     """Whether a file's first `SNIFFED_BYTES` are those of a video."""
     return bool(_VIDEO.match(start)) and not _PICTURE.match(start)
+
+
+def is_text_with_video_suffix(name: str) -> bool:
+    """Whether a file only shares a video format's suffix, as the labels beside IMM's photos do."""
+    return name.lower().endswith(_ALSO_TEXT) and bool(_TEXT.fullmatch(_first_bytes(Path(name))))
+
+
+def _first_bytes(path: Path) -> bytes:
+    with suppress(OSError):  # whoever opens it next reports why
+        if path.is_file():  # reading from a pipe would use its bytes up
+            with path.open("rb") as file:
+                return file.read(SNIFFED_BYTES)
+    return b""
