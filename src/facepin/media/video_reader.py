@@ -68,20 +68,28 @@ class VideoReader:
         if self.rate > _HIGHEST_RATE:  # a variable rate is often given as the clock's own
             self.rate = _USUAL_RATE
         self.time_base = cast(Fraction, self.stream.time_base)
+        self.usual_duration = max(1, round(1 / (self.rate * self.time_base)))
+        """A frame's, in the time base."""
         self.start = Fraction(self._container.start_time or 0, av.time_base)
         """The first timestamp of any stream, in seconds."""
         self.format = self._container.format.name.split(",")[0]
         self._stated_seconds = (self._container.duration or 0) / av.time_base
         self._crop = listed_streams(self._container)[self.stream.index].crop
+        self.orientation: Orientation | None = None
+        """Known from the first frame on."""
         self._fault: str | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        self._container.close()
+        self.close()
         if self._fault and error_type is None:
             raise BrokenVideoError(f"{self.path}: {self._fault}")
+
+    def close(self) -> None:
+        """As the end of the block, but whatever fault was met goes unreported."""
+        self._container.close()
 
     @property
     def frame_count(self) -> int | None:
@@ -90,21 +98,20 @@ class VideoReader:
 
     def frames(self, on_audio: AudioHandler | None = None) -> Iterator[VideoFrame]:
         """Every frame that a player shows. Audio packets go to `on_audio` as they are met."""
-        clock, converter, orientation, count = Clock(), VideoReformatter(), None, 0
-        usual_duration = max(1, round(1 / (self.rate * self.time_base)))
+        clock, converter, count = Clock(), VideoReformatter(), 0
         for frame, stated_pts, aspect in self._decoded(on_audio):
             with _explained(self.path):
                 check_size(frame.width, frame.height)
-                orientation = orientation or Orientation.of(frame)
+                orientation = self.orientation = self.orientation or Orientation.of(frame)
                 rgb = converter.reformat(frame, format="rgb24").to_ndarray()
             left, right, top, bottom = self._crop
             if left + right >= frame.width or top + bottom >= frame.height:
                 left = right = top = bottom = 0  # players ignore a crop that leaves nothing
             shown = rgb[top : frame.height - bottom, left : frame.width - right]
-            interlacing, duration = None, frame.duration or usual_duration
+            interlacing, duration = None, frame.duration or self.usual_duration
             if frame.interlaced_frame:
                 interlacing = orientation.interlacing(frame, top, len(shown))
-                duration = max(duration, usual_duration)  # some files give a field's
+                duration = max(duration, self.usual_duration)  # some files give a field's
             pts = clock.stamp(stated_pts, duration)
             aspect = 1 / aspect if orientation.transposes else aspect
             time, count = float(pts * self.time_base), count + 1
@@ -126,7 +133,7 @@ class VideoReader:
         aspects: dict[tuple[int, int], Fraction | None] = {}  # by size, as frames come out late
         # AVI has no timestamps, only slots, which frames fill in the order they are shown.
         slots: deque[int | None] = deque()
-        for packet, is_last in self._video_packets(on_audio):
+        for packet, is_last in self.video_packets(on_audio):
             if self.format == "avi" and packet:
                 slots.append(packet.dts)
             try:
@@ -147,7 +154,7 @@ class VideoReader:
                 is_credible = 1 / _WIDEST_PIXEL <= aspect <= _WIDEST_PIXEL
                 yield frame, slots.popleft() if slots else frame.pts, aspect if is_credible else 1.0
 
-    def _video_packets(
+    def video_packets(
         self, on_audio: AudioHandler | None
     ) -> Iterator[tuple[av.Packet[Any] | None, bool]]:
         """Those to decode, then None, and whether each is the last, which may be cut short."""
