@@ -13,10 +13,11 @@ from facepin.edit.masks.painting import hide
 FACE = 100, 100, 160, 180
 
 
-def painted(other, score, real=()):
-    masks = [Mask(0, with_margin(FACE, 0.2), 0.9), Mask(1, with_margin(other, 0.2), score)]
+def painted(other, score, real=(), own_score=0.9):
+    masks = [Mask(0, with_margin(FACE, 0.2), own_score, FACE)]
+    masks.append(Mask(1, with_margin(other, 0.2), score, score and other))
     pixels = np.ones((400, 400, 3), np.uint8)
-    hide(pixels, settle(masks, {0}, real, 0.2).cover, "solid", "rectangle")
+    hide(pixels, settle(masks, {0}, real).cover, "solid", "rectangle")
     return pixels[..., 0] == 0
 
 
@@ -37,10 +38,17 @@ def test_a_false_mask_spares_the_kept_face_and_nothing_else():
     assert under(covered, (165, 50, 350, 350)).all()
 
 
-@pytest.mark.parametrize(("score", "real"), [(0.9, ()), (0.2, {1}), (None, {1})])
+@pytest.mark.parametrize(("score", "real"), [(0.9, ()), (0.2, {1})])
 @pytest.mark.parametrize("other", [(145, 100, 205, 180), (120, 110, 180, 190)])
 def test_a_real_face_stays_masked_where_it_overlaps(other, score, real):
     assert under(painted(other, score, real), other).all()
+
+
+def test_a_mask_that_is_only_carried_spares_a_face_in_plain_view():
+    other = 120, 110, 180, 190
+    assert not under(painted(other, None, {1}), FACE).any()
+    assert under(painted(other, None, {1}), (162, 110, 180, 190)).all()
+    assert under(painted(other, None, {1}, own_score=0.3), other).all()
 
 
 def test_a_neighbours_margin_spares_the_kept_face():
@@ -84,7 +92,7 @@ def test_a_kept_track_is_clear_from_end_to_end(tmp_path, write_clip, read_clip):
 
 
 def test_a_track_that_passes_to_someone_else_masks_again(red_finder, scene):
-    kept, box = KeptIds([0], red_finder, 0.2), with_margin((40, 30, 60, 50), 0.2)
+    kept, box = KeptIds([0], red_finder), with_margin((40, 30, 60, 50), 0.2)
     frames = []
     for frame, score in enumerate([None, 0.9, None, 0.9, None, 0.9, None]):
         is_there = frame in (1, 2, 3)

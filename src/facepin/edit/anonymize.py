@@ -58,10 +58,10 @@ def anonymize(
         masks = still_masks(finder.find(picture), size, finder.threshold, margin, count()).masks
     else:
         boxes = face_boxes(_checked(faces, size)).tolist()
-        masks = [Mask(i, with_margin(box, margin), score=1.0) for i, box in enumerate(boxes)]
-    kept = () if keep is None else masks_of(_checked(keep, size), masks, margin)
+        masks = [Mask(i, with_margin(box, margin), 1.0, box) for i, box in enumerate(boxes)]
+    kept = () if keep is None else masks_of(_checked(keep, size), masks)
     canvas = picture.rgb.copy()
-    hide(canvas, settle(masks, kept, (), margin).cover, method, shape)
+    hide(canvas, settle(masks, kept, ()).cover, method, shape)
     if bgr:
         cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR, canvas)
     return canvas

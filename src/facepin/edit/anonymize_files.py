@@ -76,11 +76,11 @@ def anonymize_file(
         if masks is None:
             finder, shape = finder or shared_finder(**RECALL_SETTINGS), shape or "rectangle"
             margin = margin_for(shape, margin)
-            kept = KeptIds(keep_ids, id_finder, margin) if len(keep_ids) else None
+            kept = KeptIds(keep_ids, id_finder) if len(keep_ids) else None
             frames = _scan(source, document, finder, margin, kept)
             if kept is None and save_masks is None:
                 # A video is read twice side by side: the scan runs some seconds ahead.
-                settled = ((f.size, settle(f.masks, (), (), margin)) for f in frames)
+                settled = ((f.size, settle(f.masks, (), ())) for f in frames)
                 stack.enter_context(closing(settled))
                 return _render(source, document, target, settled, method, shape, on_frame)
             # Whether a mask is the kept person's may show only at its track's end.

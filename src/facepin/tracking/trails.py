@@ -56,6 +56,8 @@ class FrameMasks(NamedTuple):
     """(N,): each one's trail. Numbers count from 0 and are never reused."""
     scores: Floats
     """(N,): its score in this frame; NaN where the mask is carried from other frames."""
+    detections: Floats
+    """(N, 4): the box that has that score; NaN likewise."""
     weak_boxes: Floats
     """(K, 4)."""
     weak_scores: Floats
@@ -187,7 +189,7 @@ class Trails:
             trail.sure |= bool(frame.scores[i] >= _MIN_SCORE_TO_HOLD)
 
     def _settle(self, now: _Moment) -> FrameMasks:
-        boxes, numbers, scores, weak, alive = [], [], [], [], []
+        boxes, numbers, scores, detections, weak, alive = [], [], [], [], [], []
         for trail in self._trails:
             sighting, box = trail.sighting_at(now), trail.mask_at(now)
             if box is not None and trail.is_face:
@@ -196,6 +198,7 @@ class Trails:
                 boxes.append(box)
                 numbers.append(trail.number)
                 scores.append(sighting.score if sighting else np.nan)
+                detections.append(sighting.box if sighting else np.full(4, np.nan))
             elif sighting and not trail.is_face:
                 weak.append(sighting)
             if box is not None or trail.sightings[-1].moment.time >= now.time:
@@ -205,6 +208,7 @@ class Trails:
             np.array(boxes, np.float32).reshape(-1, 4),
             np.array(numbers, np.int64),
             np.array(scores, np.float32),
+            np.array(detections, np.float32).reshape(-1, 4),
             np.array([sighting.box for sighting in weak], np.float32).reshape(-1, 4),
             np.array([sighting.score for sighting in weak], np.float32),
         )

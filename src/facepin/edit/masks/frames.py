@@ -23,8 +23,15 @@ class Mask(NamedTuple):
     """With its margin."""
     score: float | None = None
     """None where nothing was detected, as in a gap."""
+    face: Box | None = None
+    """The detection that has this score."""
     by_user: bool = False
     """Whether the user placed it."""
+
+    @property
+    def core(self) -> Box:
+        """The part that holds the face, as far as that is known."""
+        return self.box if self.by_user or self.face is None else self.face
 
     @property
     def is_confident(self) -> bool:
@@ -63,14 +70,8 @@ def longer_side(box: Box) -> float:
 
 def with_margin(box: Box, margin: float) -> Box:
     """Grown all round by a share of its longer side, and then to whole pixels."""
-    x0, y0, x1, y1 = _grown(box, margin * longer_side(box))
-    return math.floor(x0), math.floor(y0), math.ceil(x1), math.ceil(y1)
-
-
-def without_margin(box: Box, margin: float) -> Box:
-    """The face's box within a mask's."""
-    shorter_side = min(box[2] - box[0], box[3] - box[1])
-    return _grown(box, -min(longer_side(box) * margin / (1 + 2 * margin), shorter_side / 2))
+    (x0, y0, x1, y1), by = box, margin * longer_side(box)
+    return math.floor(x0 - by), math.floor(y0 - by), math.ceil(x1 + by), math.ceil(y1 + by)
 
 
 def touches_picture(box: Box, size: tuple[int, int]) -> bool:
@@ -91,7 +92,3 @@ def box_fault(box: Box, size: tuple[int, int]) -> str | None:
     else:
         return None
     return f"the box {list(box)} {fault}: expected x0, y0, x1, y1 in pixels"
-
-
-def _grown(box: Box, pixels: float) -> Box:
-    return box[0] - pixels, box[1] - pixels, box[2] + pixels, box[3] + pixels

@@ -4,7 +4,7 @@ import math
 from collections.abc import Container
 from typing import NamedTuple
 
-from facepin.edit.masks.frames import Box, Mask, Track, box_array, longer_side, without_margin
+from facepin.edit.masks.frames import Box, Mask, Track, box_array, longer_side
 from facepin.edit.masks.painting import Cover
 from facepin.faces import Faces
 from facepin.geometry import box_iou
@@ -27,45 +27,44 @@ class Settled(NamedTuple):
     cover: Cover
 
 
-def settle(
-    masks: list[Mask], kept: Container[Track], real: Container[Track], margin: float
-) -> Settled:
+def settle(masks: list[Mask], kept: Container[Track], real: Container[Track]) -> Settled:
     """Decide what becomes of the masks that meet a kept face.
 
     A real face stays masked, also where it overlaps the kept one. A doubtful mask goes if it is
-    the kept face over again, and otherwise only spares that face.
+    the kept face over again. All else is painted round the kept face.
 
     Args:
         masks: those of one frame.
         kept: the tracks to leave clear.
         real: the other tracks that are real faces, whatever they score in this frame.
-        margin: that of the masks.
     """
     clear = [mask for mask in masks if mask.track in kept]
     # A mask that is carried over a gap says too little about where its face is.
-    seen = [without_margin(m.box, margin) for m in clear if m.score is not None or m.by_user]
-    carried = [mask.box for mask in clear if mask.score is None]
+    seen = [mask.core for mask in clear if mask.face or mask.by_user]
+    carried = [mask.box for mask in clear if not (mask.face or mask.by_user)]
+    is_in_plain_view = all(m.is_confident or m.by_user for m in clear if m.core in seen)
     shown, other_faces = [], []
     for mask in masks:
         if mask.track in kept:
             continue
-        face = without_margin(mask.box, margin)
         if mask.by_user or mask.is_confident or mask.track in real:
-            other_faces.append(mask.box if mask.by_user or mask.score is None else face)
-        elif any(_is_on_face(face, box) for box in seen) or _overlaps(mask.box, carried):
+            # Someone who is out of sight is not in front of a face that is in plain view.
+            if mask.by_user or mask.score is not None or not is_in_plain_view:
+                other_faces.append(mask.core)
+        elif any(_is_on_face(mask.core, face) for face in seen) or _overlaps(mask.box, carried):
             continue
-        elif any(longer_side(face) < _LARGEST_FACE_IN_A_CORNER * longer_side(box) for box in seen):
-            other_faces.append(face)
+        elif any(_fits_in_corner(mask.core, face) for face in seen):
+            other_faces.append(mask.core)
         shown.append(mask)
     return Settled(shown, clear, Cover([mask.box for mask in shown], seen, other_faces))
 
 
-def masks_of(faces: Faces, masks: list[Mask], margin: float) -> dict[Track, int]:
+def masks_of(faces: Faces, masks: list[Mask]) -> dict[Track, int]:
     """For each track among `masks` that is one of `faces`, that face's row."""
-    boxes = [without_margin(mask.box, margin) for mask in masks]
+    boxes = [mask.core for mask in masks]
     overlaps = box_iou(box_array(boxes), faces.boxes)
     for i, row in zip(*overlaps.nonzero(), strict=True):
-        # Overlap alone is not enough: a track's box is the largest near it in time.
+        # A weak detection's box may be far off, so overlap alone does not tell.
         reach = _CONFIDENT_REACH if masks[i].is_confident else 1
         if not _is_on_face(boxes[i], faces.boxes[row].tolist(), reach):
             overlaps[i, row] = 0
@@ -86,3 +85,8 @@ def _is_on_face(box: Box, face: Box, reach: float = 1) -> bool:
 
 def _overlaps(box: Box, others: list[Box]) -> bool:
     return bool(others) and box_iou(box_array([box]), box_array(others)).max() >= _DUPLICATE_IOU
+
+
+def _fits_in_corner(box: Box, face: Box) -> bool:
+    """Whether it is small enough to be a face in the background, within this one's box."""
+    return longer_side(box) < _LARGEST_FACE_IN_A_CORNER * longer_side(face)

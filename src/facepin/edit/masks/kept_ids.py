@@ -33,9 +33,9 @@ class KeptIds:
     them if it is seen nowhere else. So a track that passes to someone else masks again.
     """
 
-    def __init__(self, ids: Collection[int], finder: Finder | None, margin: float) -> None:
+    def __init__(self, ids: Collection[int], finder: Finder | None) -> None:
         self._ids, self._seen_ids = set(ids), set[int]()
-        self._finder, self._margin = finder or shared_finder(), margin
+        self._finder = finder or shared_finder()
         self._tracker = Tracker(self._finder)
         self._waiting: deque[Faces] = deque()
         self._spans: dict[Track, _Span | None] = {}
@@ -75,7 +75,7 @@ class KeptIds:
     def _match(self, frame: FrameMasks, faces: Faces) -> None:
         ids = [] if faces.ids is None else faces.ids.tolist()
         self._seen_ids.update(ids)
-        rows = masks_of(faces, [m for m in frame.masks if m.score is not None], self._margin)
+        rows = masks_of(faces, [m for m in frame.masks if m.score is not None])
         now = frame.frame
         for mask in frame.masks:
             span = self._spans.setdefault(mask.track, _Span(now, now - 1, now))

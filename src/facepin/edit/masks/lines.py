@@ -77,9 +77,14 @@ def to_record(entry: Entry) -> Record:
         case FrameMasks(frame, time, (width, height), cut, masks, weak):
             record: Record = {"frame": frame, "time": time, "width": width, "height": height}
             record |= {"cut": True} if cut else {}
-            record["masks"] = [{"track": m.track, "box": m.box, "score": m.score} for m in masks]
+            record["masks"] = list(map(_mask_record, masks))
             return record | ({"weak": [each._asdict() for each in weak]} if weak else {})
     raise TypeError(entry)
+
+
+def _mask_record(mask: Mask) -> Record:
+    record = {"track": mask.track, "box": mask.box, "score": mask.score, "face": mask.face}
+    return {key: value for key, value in record.items() if value is not None}
 
 
 def from_record(record: Record) -> Entry:
@@ -104,11 +109,13 @@ def _frame(record: Record) -> FrameMasks:
     size = _count(record["width"]), _count(record["height"])
     masks, weak = [], []
     for item in _list(record["masks"]):
-        _check_keys(item, ["box"], ["track", "score"])
+        _check_keys(item, ["box"], ["track", "score", "face"])
         track, box = _track(item.get("track", UNNAMED_TRACK)), _box(item["box"])
         if fault := box_fault(box, size):
             raise FacepinError(fault)
-        masks.append(Mask(track, box, _optional_number(item.get("score")), isinstance(track, str)))
+        score = _optional_number(item.get("score"))
+        face = _box(item["face"]) if "face" in item else None
+        masks.append(Mask(track, box, score, face, by_user=isinstance(track, str)))
     for item in _list(record.get("weak", [])):
         _check_keys(item, WeakDetection._fields)
         weak.append(WeakDetection(_box(item["box"]), _number(item["score"])))

@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate, count, islice
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import numpy as np
@@ -96,7 +96,8 @@ def still_masks(
     """Those for the detections in one picture, with track numbers from `tracks`."""
     masked = worth_masking(faces.boxes, faces.scores, size, threshold)
     numbers = list(islice(tracks, int(masked.sum())))
-    masks = _masks(numbers, face_boxes(faces[masked]), faces.scores[masked], size, margin)
+    boxes = face_boxes(faces[masked])
+    masks = list(_masks(numbers, boxes, faces.scores[masked], boxes, size, margin))
     weak = _weak(faces.boxes[~masked], faces.scores[~masked], margin)
     return FrameMasks(0, None, size, False, masks, weak)
 
@@ -128,7 +129,7 @@ def _along_trails(
         masks: dict[Track, Mask] = {}
         for each in (first, *islice(carried, len(fields) - 1)):
             numbers = [tracks[trail] for trail in each.trails.tolist()]
-            for mask in _masks(numbers, each.boxes, each.scores, size, margin):
+            for mask in _masks(numbers, each.boxes, each.scores, each.detections, size, margin):
                 masks[mask.track] = (
                     _joined(masks[mask.track], mask) if mask.track in masks else mask
                 )
@@ -137,13 +138,21 @@ def _along_trails(
 
 
 def _masks(
-    tracks: list[int], boxes: Floats, scores: Floats, size: tuple[int, int], margin: float
-) -> list[Mask]:
-    masks = (
-        Mask(track, with_margin(box, margin), None if math.isnan(s) else round(s, _SCORE_DIGITS))
-        for track, box, s in zip(tracks, boxes.tolist(), scores.tolist(), strict=True)
-    )
-    return [mask for mask in masks if touches_picture(mask.box, size)]
+    tracks: list[int],
+    boxes: Floats,
+    scores: Floats,
+    detections: Floats,
+    size: tuple[int, int],
+    margin: float,
+) -> Iterator[Mask]:
+    for track, box, score, face in zip(
+        tracks, boxes.tolist(), scores.tolist(), detections.tolist(), strict=True
+    ):
+        mask = Mask(track, with_margin(box, margin))
+        if not math.isnan(score):
+            mask = mask._replace(score=round(score, _SCORE_DIGITS), face=with_margin(face, 0))
+        if touches_picture(mask.box, size):
+            yield mask
 
 
 def _weak(boxes: Floats, scores: Floats, margin: float) -> list[WeakDetection]:
@@ -156,9 +165,14 @@ def _weak(boxes: Floats, scores: Floats, margin: float) -> list[WeakDetection]:
 
 def _joined(a: Mask, b: Mask) -> Mask:
     """One track's masks in the two fields of a frame."""
-    box = bounding_boxes(box_array([a.box, b.box]).reshape(-1, 2)).astype(int).tolist()
+
+    def around(*boxes: Box | None) -> Box:
+        corners = box_array([box for box in boxes if box]).reshape(-1, 2)
+        return with_margin(bounding_boxes(corners).tolist(), 0)
+
     scores = [score for score in (a.score, b.score) if score is not None]
-    return Mask(a.track, cast(Box, tuple(box)), max(scores, default=None))
+    face = around(a.face, b.face) if scores else None
+    return Mask(a.track, around(a.box, b.box), max(scores, default=None), face)
 
 
 def _faces_on(page: Page, finder: Finder) -> Faces:

@@ -93,7 +93,7 @@ class Section:
         edits = self.edits
         masks, kept = apply_edits(frame.masks, frame.frame, edits)
         real = {mask.track for mask in masks if kept and self._is_someone_else(mask.track, edits)}
-        return settle(masks, kept, real, self.margin)
+        return settle(masks, kept, real)
 
     def _is_someone_else(self, track: Track, edits: list[Edit]) -> bool:
         keeps = [edit for edit in edits if edit.action == "keep" and edit.track == track]
