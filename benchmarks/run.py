@@ -6,7 +6,17 @@ from pathlib import Path
 
 from common import arguments
 
-BENCHMARKS = ("accuracy", "speed", "floors", "video", "archives", "rowley", "keypoints", "labels")
+BENCHMARKS = (
+    "accuracy",
+    "speed",
+    "floors",
+    "tracking",
+    "video",
+    "archives",
+    "rowley",
+    "keypoints",
+    "labels",
+)
 
 if __name__ == "__main__":
     arguments(__doc__).parse_args()

@@ -1,12 +1,10 @@
-"""Tracking against MediaPipe, steadiness, head pose, and anonymising against deface."""
+"""Head pose, memory on long videos, and anonymising against deface."""
 
 import os
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable, Iterator
 from itertools import cycle, islice
 from pathlib import Path
@@ -14,7 +12,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from common import arguments, processor, publish
+from common import arguments, publish
 
 import facepin
 from facepin import datasets
@@ -24,22 +22,7 @@ from facepin.media.images import load
 from facepin.media.video_reader import VideoReader
 
 RATE = 25
-ROUNDS = 7
 
-# Each line on standard input asks for one timed round.
-MEDIAPIPE = """
-import sys, time, numpy, mediapipe
-for _ in sys.stdin:
-    spent = []
-    for clip in numpy.load(sys.argv[1]):
-        with mediapipe.solutions.face_mesh.FaceMesh(max_num_faces=1) as mesh:
-            mesh.process(clip[0])
-            started = time.process_time()
-            found = [mesh.process(frame).multi_face_landmarks for frame in clip[1:]]
-            spent.append((time.process_time() - started) / len(found))
-        assert all(found)
-    print(1000 * sum(spent) / len(spent), flush=True)
-"""
 # deface has no option for threads, and several on one core would slow it unfairly.
 DEFACE = """
 import functools, onnxruntime, deface.deface
@@ -62,70 +45,6 @@ def talking_heads(data: Path) -> np.ndarray:
         with VideoReader(path) as clip:
             clips.append([cv2.resize(frame.pixels[9:279], (640, 480)) for frame in clip.frames()])
     return np.array(clips)
-
-
-def tracked(finder: facepin.Finder, frames: Iterable[np.ndarray]) -> np.ndarray:
-    tracker = facepin.Tracker(finder)
-    return np.array([tracker.update(f, i / RATE).landmarks[0] for i, f in enumerate(frames)])
-
-
-def nme(points: np.ndarray, truth: np.ndarray) -> float:
-    eyes = np.linalg.norm(truth[..., 36, :] - truth[..., 45, :], axis=-1)
-    return float(100 * (np.linalg.norm(points - truth, axis=-1).mean(axis=-1) / eyes).mean())
-
-
-def tracking_milliseconds(finder: facepin.Finder, clips: np.ndarray) -> float:
-    spent = []
-    for clip in clips:
-        tracker = facepin.Tracker(finder)
-        tracker.update(clip[0], 0)
-        started = time.process_time()
-        counts = [len(tracker.update(frame, i / RATE)) for i, frame in enumerate(clip[1:], 1)]
-        spent.append((time.process_time() - started) / len(counts))
-        assert set(counts) == {1}
-    return 1000 * statistics.mean(spent)
-
-
-def speed(finder: facepin.Finder, clips: np.ndarray, python: Path, scratch: Path) -> None:
-    np.save(scratch / "clips.npy", clips)
-    command = [python, "-c", MEDIAPIPE, scratch / "clips.npy"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    rounds = []
-    with subprocess.Popen(command, text=True, **pipes) as peer:
-        for _ in range(ROUNDS):
-            print(file=peer.stdin, flush=True)
-            rounds.append((float(peer.stdout.readline()), tracking_milliseconds(finder, clips)))
-    theirs, ours = np.median(rounds, axis=0)
-    row = [processor(), f"{ours:.2f} ms", f"{theirs:.2f} ms", f"{theirs / ours:.1f}x"]
-    publish("video.md", "speed", ["Processor", "`Tracker`", "MediaPipe", "Faster by"], [row])
-
-
-def steadiness(finder: facepin.Finder, clips: np.ndarray) -> None:
-    random, rows = np.random.default_rng(0), []
-    for zoom, noise in [(1, 3), (1, 8), (0.3, 3), (0.3, 8)]:
-        figures = []
-        for clip in clips:
-            shifts = ([[zoom, 0, x], [0, zoom, 0]] for x in (0, 40))
-            still, moved = (
-                cv2.warpAffine(clip[0], np.float32(m), (640, 480), borderMode=cv2.BORDER_REPLICATE)
-                for m in shifts
-            )
-            frames = [
-                cv2.add(base, noise * random.standard_normal(base.shape, "f"), dtype=cv2.CV_8U)
-                for base in [still] * 60 + [moved] * 3
-            ]
-            ours = tracked(finder, frames)
-            each = np.array([finder.find(frame).landmarks[0] for frame in frames[:60]])
-            shakes = [
-                np.linalg.norm(np.diff(p[10:60], axis=0), axis=-1).mean() for p in (each, ours)
-            ]
-            truth = each.mean(axis=0) + np.array([40, 0])
-            figures.append([np.ptp(truth[:, 0]), *shakes, nme(ours[-1], truth)])
-        width, before, after, lag = np.mean(figures, axis=0)
-        shakes = [f"{before:.3f} px", f"{after:.3f} px", f"{before / after:.1f}x"]
-        rows.append([f"{width:.0f} px", noise, *shakes, f"{lag:.2f}"])
-    header = ["Face", "Noise", "Shake, `find`", "Shake, `Tracker`", "Less by", "NME after a jump"]
-    publish("video.md", "steadiness", header, rows)
 
 
 def pose(finder: facepin.Finder, data: Path) -> None:
@@ -208,7 +127,7 @@ def anonymising(finder: facepin.Finder, clips: np.ndarray, deface: Path, scratch
         rows.append([name, seconds, f"{exposed} of {len(frames)}", f"{np.mean(covered):.1%}"])
     slowest = rows[-1][1]
     rows = [[name, f"{s:.1f} s", f"{slowest / s:.1f}x", *rest] for name, s, *rest in rows]
-    header = ["", "Time", "Speed", "Similarity exposed", "Picture masked"]
+    header = ["", "Time", "Speed", "Frames exposed", "Picture masked"]
     publish("anonymize.md", "deface", header, rows)
 
 
@@ -254,18 +173,14 @@ def memory(clips: np.ndarray, scratch: Path) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument(
-        "--only", choices=["speed", "steadiness", "pose", "deface", "photos", "memory"]
-    )
+    parser.add_argument("--only", choices=["pose", "deface", "photos", "memory"])
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # children inherit the one core
     cv2.setNumThreads(1)
     finder, clips = facepin.Finder(threads=1), talking_heads(options.data)
     with tempfile.TemporaryDirectory() as folder:
-        scratch, python, deface = Path(folder), options.mediapipe_python, options.deface
+        scratch, deface = Path(folder), options.deface
         parts = {
-            "speed": lambda: python and speed(finder, clips, python, scratch),
-            "steadiness": lambda: steadiness(finder, clips),
             "pose": lambda: pose(finder, options.data),
             "deface": lambda: deface and anonymising(finder, clips, deface, scratch),
             "photos": lambda: photos(finder, options.data),

@@ -126,6 +126,12 @@ def test_a_video_gets_a_line_a_frame_alone_or_among_photos(run, clip, put):
     assert len(run("find", "drawn/clip.mp4").records) == 6
 
 
+def test_smoothing_can_be_turned_off_and_is_not_mixed_on_resuming(run, clip):
+    assert run("find", clip, "--no-smooth").records[1:] != run("find", clip).records[1:]
+    run("find", clip, "-o", "faces.jsonl")
+    assert "smoothing" in run("find", clip, "-o", "faces.jsonl", "--resume", "--no-smooth").err
+
+
 def test_drawings_mirror_the_folders_and_are_never_taken_for_inputs(run, put):
     put("in/x/a.jpg", "in/y/a.jpg")
     for _ in range(2):

@@ -3,9 +3,8 @@ import numpy as np
 import pytest
 
 import facepin
-from facepin import FacepinError, Tracker
+from facepin import FacepinError, Faces, Tracker
 from facepin.tracking.shots import Change, CutDetector
-from facepin.tracking.smoothing import Smoother
 
 RATE = 30
 
@@ -75,38 +74,15 @@ def test_a_jump_is_followed_at_once(finder, heads, rate):
     )
 
 
-def settled(count):
-    smoother = Smoother(np.zeros(count, np.complex64))
-    smoother.update(smoother.points, 100, 10)
-    return smoother
+def test_smoothing_can_be_turned_off(finder, heads):
+    frames = noisy(stage((heads[0], 200)), 30)
 
+    def shake(smooth):
+        tracker = Tracker(finder, smooth=smooth)
+        points = [tracker.update(frame, i / RATE).landmarks for i, frame in enumerate(frames)]
+        return np.abs(np.diff(points[10:], axis=0)).mean()
 
-def test_smoothing_goes_by_time_not_by_frames():
-    def after_a_second(rate):
-        smoother = settled(5)
-        for _ in range(rate):
-            smoother.update(np.full(5, 0.1, np.complex64), 100, 1 / rate)
-        return smoother.points[0].real
-
-    assert 0.05 < after_a_second(10) < 0.099
-    assert after_a_second(10) == pytest.approx(after_a_second(120), abs=0.001)
-
-
-def test_a_blink_is_not_smoothed_away():
-    smoother, seen = settled(68), np.zeros(68, np.complex64)
-    seen[37] = 3j
-    smoother.update(seen, 100, 1 / RATE)
-    assert smoother.points[37].imag > 2.7
-
-
-@pytest.mark.parametrize("deviation", [0.1, 0.7])
-def test_smoothing_suits_itself_to_the_noise(deviation):
-    noise = np.random.default_rng(0).normal(0, deviation, (90, 68, 2)).astype("f").view("F")[..., 0]
-    smoother, held = settled(68), []
-    for seen in noise:
-        smoother.update(seen, 100, 1 / RATE)
-        held.append(smoother.points)
-    assert np.std(held[30:]) < noise.std() / 3
+    assert shake(smooth=False) > 3 * shake(smooth=True)
 
 
 @pytest.mark.parametrize(("speed", "runs"), [(0, 2), (0.5, 4)])
@@ -152,6 +128,94 @@ def test_another_face_in_the_same_place_gets_another_id(finder, heads, hidden):
         finder, [stage((heads[0], 200))] * 3 + [stage()] * hidden + [stage((heads[1], 200))]
     )
     assert (results[0].ids.tolist(), results[-1].ids.tolist()) == ([0], [1])
+
+
+@pytest.mark.parametrize("speed", [2, 4, 8])
+def test_a_head_that_has_no_id_yet_does_not_carry_one_off(finder, heads, speed):
+    tracker = Tracker(finder, detect_every=100)
+    for i, x in enumerate(range(-120, 320, speed)):
+        faces = tracker.update(stage((heads[0], 150), (heads[1], x)), i / RATE)
+    assert faces.boxes[:, 0].max() > 300
+    assert faces.ids[faces.boxes[:, 0].argmax()] != 0
+
+
+def mixed(first, second, count, mix):
+    """Ten frames of each, and `count` between."""
+    shares = np.linspace(0, 1, count + 2)[1:-1]
+    between = [mix(first, second, share).astype(np.uint8) for share in shares]
+    return [first] * 10 + between + [second] * 10
+
+
+def dissolve(first, second, share):
+    return (1 - share) * first + share * second
+
+
+def wipe(first, second, share):
+    return np.where(np.arange(first.shape[1])[:, None] < share * first.shape[1], second, first)
+
+
+def fade(first, second, share):
+    return (first if share < 0.5 else second) * max(0, 2.2 * abs(share - 0.5) - 0.1)
+
+
+@pytest.mark.parametrize("count", [6, 15, 45])
+def test_no_id_survives_a_dissolve_within_one_studio(finder, heads, count):
+    results = run(finder, mixed(stage((heads[0], 200)), stage((heads[1], 200)), count, dissolve))
+    ids = [faces.ids.tolist() for faces in results]
+    assert ids[:10] == [[0]] * 10
+    assert ids[-10:] == [ids[-1]] * 10
+    assert ids[-1] not in ([], [0])
+
+
+@pytest.mark.parametrize("mix", [dissolve, wipe, fade])
+@pytest.mark.parametrize("count", [9, 30])
+def test_no_id_survives_a_gradual_change_of_scene(finder, portrait, astronaut, mix, count):
+    first = cv2.resize(portrait, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)[45:245]
+    second = astronaut[50:250, 92:348]
+    results = run(finder, mixed(first, second, count, mix))
+    assert results[0].ids.tolist() == [0]
+    assert len(results[-1]) == 1
+    assert results[-1].ids[0] != 0
+
+
+@pytest.mark.parametrize("count", [0, 15])
+def test_a_change_of_light_keeps_the_id(finder, portrait, count):
+    lamp = (portrait * np.linspace(0.25, 0.7, 512)[:, None] * [1, 0.9, 0.7]).astype(np.uint8)
+    results = run(finder, mixed(portrait, lamp, count, dissolve))
+    assert [faces.ids.tolist() for faces in results] == [[0]] * len(results)
+
+
+def test_a_quick_blurred_turn_keeps_the_id(finder, portrait):
+    y, x = np.indices((600, 512), np.float32)
+    bulge = np.exp(-(((x - 262) / 90) ** 2) - ((y - 220) / 170) ** 2)
+    frames, before = [], 0
+    for shift in (0, 0, 0, 10, 30, 50, 55, 35, 5, -25, -50, -55, -55):
+        turned = cv2.remap(portrait, x - shift * bulge, y, cv2.INTER_LINEAR)
+        frames.append(cv2.blur(turned, (1 + abs(shift - before), 1)))
+        before = shift
+    assert [faces.ids.tolist() for faces in run(finder, frames, 15)] == [[0]] * len(frames)
+
+
+def test_a_cut_in_dim_footage_is_noticed(portrait, astronaut):
+    cuts = CutDetector()
+    changes = [cuts.compare(photo[:500, :500] // 10) for photo in (portrait, portrait, astronaut)]
+    assert changes[1:] == [Change.STEADY, Change.CUT]
+
+
+@pytest.mark.parametrize(
+    ("score", "lasts", "reported"), [(0.6, 1, 0), (0.6, 4, 0), (0.6, 12, 7), (0.9, 12, 12)]
+)
+def test_a_doubtful_face_gets_an_id_only_if_it_lasts(portrait, score, lasts, reported):
+    class Flickering:
+        smallest_face, calls = 20, 0
+
+        def detect(self, picture, min_face, threshold):
+            self.calls += 1
+            faces = Faces.from_boxes([[175, 110, 355, 340]], [score])
+            return faces if 2 < self.calls <= 2 + lasts else faces[:0]
+
+    results = run(facepin.Finder(Flickering(), None), [portrait] * 20, rate=24)
+    assert [id for faces in results for id in faces.ids] == [0] * reported
 
 
 def test_flicker_is_no_cut(finder, portrait):

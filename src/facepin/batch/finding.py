@@ -38,6 +38,7 @@ def find(
     min_face: float = 20,
     threshold: float = 0.5,
     device: str = "cpu",
+    smooth: bool = True,
     jobs: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -51,6 +52,7 @@ def find(
         output: a `.jsonl`, `.csv` or `.parquet` file, or a URI for Parquet parts. None prints.
         draw: a folder for copies with the faces drawn.
         detector: as for `Finder`, like `landmarker`, `min_face`, `threshold` and `device`.
+        smooth: False gives a video's points as the landmarker gave them.
         jobs: how many cores to use; None takes all.
         resume: keep the results that are there and up to date, and do the other inputs.
         overwrite: replace earlier outputs.
@@ -79,8 +81,9 @@ def find(
     models = Models(detector, landmarker, min_face, threshold, device)
     run = Run(inputs, models, Policy(resume, overwrite), jobs, ray, progress)
     drawings = Destination.checked(folder, inputs, overwrite) if folder else None
-    results = StandardOutput() if output is None else _stored(os.fspath(output), run, drawings)
-    return run.execute(Find(drawings), results)
+    job = Find(drawings, smooth)
+    results = StandardOutput() if output is None else _stored(os.fspath(output), run, job)
+    return run.execute(job, results)
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,7 @@ class Find(Job):
     """A record for each photo or frame, and perhaps a copy with the faces drawn."""
 
     drawings: Destination | None = None
+    smooth: bool = True
 
     def destination(self) -> Destination | None:
         return self.drawings
@@ -114,16 +118,18 @@ class Find(Job):
             source, path = stack.enter_context(attempt.input_file()), None
             for target in self.outputs(attempt.task):
                 path = stack.enter_context(attempt.output_file(target))
-            for frame in track_video(source, attempt.finder, draw_to=path):
+            for frame in track_video(source, attempt.finder, draw_to=path, smooth=self.smooth):
                 time = round(frame.time, 6)
                 yield Record(frame.faces, frame.width, frame.height, frame.frame, time)
                 if attempt.on_frame:
                     attempt.on_frame()
 
 
-def _stored(output: str, run: Run, drawings: Destination | None) -> Results:
+def _stored(output: str, run: Run, job: Find) -> Results:
     settings = run.models.fingerprint()
-    if drawings:
+    if not job.smooth:
+        settings["smoothing"] = "off"
+    if drawings := job.drawings:
         settings |= {"drawings": absolute(str(drawings.folder)), "root": str(drawings.root)}
     note, scheme = Note(settings, tables.extra_fields(run.no_faces)), run.no_faces.scheme
     path, suffix = Path(output), Path(without_query(output)).suffix.lower()

@@ -35,6 +35,9 @@ def find(
     min_face: options.MinFace = 20,
     threshold: options.Threshold = 0.5,
     device: options.Device = "cpu",
+    smooth: Annotated[
+        bool, typer.Option(help="Steady the points in a video from frame to frame.")
+    ] = True,
     jobs: run_options.Jobs = None,
     resume: run_options.Resume = False,
     overwrite: run_options.Overwrite = False,
@@ -52,6 +55,7 @@ def find(
         min_face=min_face,
         threshold=threshold,
         device=device,
+        smooth=smooth,
         jobs=jobs,
         resume=resume,
         overwrite=overwrite,

@@ -46,6 +46,7 @@ def track_video(
     draw_to: StrPath | None = None,
     *,
     pixels: bool = False,
+    smooth: bool = True,
 ) -> Iterator[TrackedFrame]:
     """Follow the faces through a video file.
 
@@ -54,6 +55,7 @@ def track_video(
         finder: by default `Finder()`.
         draw_to: where a copy with the faces drawn appears, once the last frame has been taken.
         pixels: whether to give each frame's `pixels` too.
+        smooth: False gives the points and other outputs as the landmarker gave them.
 
     Yields:
         A `TrackedFrame` for every frame that a player shows.
@@ -70,7 +72,7 @@ def track_video(
     from facepin.media.video_reader import VideoReader
     from facepin.media.video_writer import rewriting
 
-    tracker = Tracker(finder)
+    tracker = Tracker(finder, smooth=smooth)
     with VideoReader(path) as clip, ExitStack() as stack:
         writer = None if draw_to is None else stack.enter_context(rewriting(clip, draw_to))
         for index, frame in enumerate(clip.frames(writer.copy_audio if writer else None)):

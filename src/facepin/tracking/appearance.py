@@ -1,56 +1,93 @@
-"""A thumbnail of a face, enough to notice that another has taken its place.
+"""A small picture of a head, enough to notice that another has taken its place.
 
-It is not recognition: it holds only while light and pose stay much the same.
+It is not recognition: it holds only over moments in which pose and light change little.
 """
 
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
 
 from facepin.geometry import Floats, Pixels, similarity_matrix
 
-_SIDE = 16
-_SAMPLES = 2 * _SIDE
-_SPAN = 1.1  # in face sizes
-_SEARCH = 6  # in samples, each way
-_HALF = _SIDE // 2
-_HALVES = np.s_[:_HALF], np.s_[_HALF:], np.s_[:, :_HALF], np.s_[:, _HALF:]
+_SIDE = 48  # samples
+_SPAN, _CENTRE = 1.8, -0.1j  # in face sizes; the patch holds the hair
+_FACE, _FEATURES = np.s_[11:43, 8:40], np.s_[17:37, 14:34]
+_THUMBNAIL_SIDE = 16
+
+_INNER = np.s_[6:-6, 6:-6]  # flow is unreliable at the edges
+_HALVES = np.s_[:18], np.s_[18:], np.s_[:, :18], np.s_[:, 18:]
+_SHADING_SCALE = 6.0  # samples; anything smoother is taken for light
+_ALIASING_SCALE = 0.6
+_GRID = np.dstack(np.meshgrid(range(_SIDE), range(_SIDE))).astype(np.float32)
 
 
-def look_of(pixels: Pixels, centre: complex, axis: complex) -> Floats:
-    return _reduced(_samples(pixels, centre, axis, _SAMPLES))
+class Match(NamedTuple):
+    """How two patches compare."""
+
+    residual: float
+    """Their distance, from 0 to 2. Two people mostly differ by 0.1 or more."""
+    residual_if_covered: float
+    """The same, if half of either head may be hidden."""
+    slip: complex
+    """How far the later patch's frame has moved over the head, in face sizes."""
 
 
-def closest_look(pixels: Pixels, centre: complex, axis: complex, wanted: Floats) -> Floats:
-    """The look near `centre` that is most like `wanted`, for when the centre is only rough."""
-    wide = _samples(pixels, centre, axis, _SAMPLES + 2 * _SEARCH)
-    template = cv2.resize(wanted, (_SAMPLES, _SAMPLES))
-    fits = cv2.matchTemplate(wide[..., 1].astype(np.float32), template, cv2.TM_CCOEFF_NORMED)
-    x, y = cv2.minMaxLoc(fits)[3]
-    return _reduced(wide[y : y + _SAMPLES, x : x + _SAMPLES])
+class Appearance:
+    """An upright patch round one face. Green stands for brightness, in RGB or BGR."""
+
+    def __init__(self, pixels: Pixels, centre: complex, axis: complex) -> None:
+        step = axis * _SPAN / _SIDE
+        corner = centre + _CENTRE * axis - step * (0.5 + 0.5j) * (_SIDE - 1)
+        # Black past the picture's edge would move over the head as the head moves.
+        patch = cv2.warpAffine(
+            pixels,
+            similarity_matrix(step, corner),
+            (_SIDE, _SIDE),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        self.patch = cast(Pixels, patch)
+        thumbnail = cv2.resize(patch[_FACE], (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+        self._thumbnail = thumbnail[..., 1].astype(np.float32)
+
+    def change(self, other: "Appearance") -> float:
+        """A quick distance from 0 to 2, which any turn or shift of the face raises."""
+        return correlation_distance(self._thumbnail, other._thumbnail)
+
+    def match(self, later: "Appearance") -> Match:
+        """Compare with a `later` patch, allowing for optical flow and for light."""
+        flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        flow.setFinestScale(0)
+        before, after = detail(self.patch), detail(later.patch)
+        moves = flow.calc(_as_bytes(after), _as_bytes(before), None)  # type: ignore[call-overload]
+        warped: Any = cv2.remap(
+            before, _GRID + moves, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )
+        a, b = warped[_INNER], after[_INNER]
+        whole = correlation_distance(a, b)
+        # Among four tries, two people do better by chance: a half must be twice as close.
+        best_half = 2 * min(correlation_distance(a[half], b[half]) for half in _HALVES)
+        ordered = np.sort(moves[_FEATURES].reshape(-1, 2), axis=0)  # `np.median` is slow to load
+        slip = complex(*ordered[len(ordered) // 2]) * _SPAN / _SIDE
+        return Match(whole, min(whole, best_half), slip)
 
 
-def likeness(a: Floats, b: Floats) -> float:
-    """Their correlation, from -1 to 1."""
-    return cv2.compareHist(a, b, cv2.HISTCMP_CORREL)
+def detail(pixels: Pixels) -> Floats:
+    """Log brightness without its smooth part, so that light and shade drop out."""
+    brightness = pixels[..., 1].astype(np.float32)
+    logs = np.log(brightness + 0.1 * brightness.mean() + 1)
+    fine = cv2.GaussianBlur(logs, (0, 0), _ALIASING_SCALE)
+    return cast(Floats, cv2.subtract(fine, cv2.GaussianBlur(logs, (0, 0), _SHADING_SCALE)))
 
 
-def partial_likeness(a: Floats, b: Floats) -> float:
-    """As `likeness`, but half of either face may be covered."""
-    halves = ((a[half].ravel(), b[half].ravel()) for half in _HALVES)
-    # Among four tries, two different faces do better by chance: a half must be twice as close.
-    return max([likeness(a, b), *(2 * likeness(*h) - 1 for h in halves if np.ptp(h, axis=1).all())])
+def _as_bytes(values: Floats) -> Any:
+    """About five deviations fill the range."""
+    gain = 50 / (cv2.meanStdDev(values)[1].item() + 1e-6)
+    return cv2.addWeighted(values, gain, values, 0, 128, dtype=cv2.CV_8U)
 
 
-def _samples(pixels: Pixels, centre: complex, axis: complex, count: int) -> Any:
-    step = axis * _SPAN / _SAMPLES
-    corner = centre - step * (0.5 + 0.5j) * (count - 1)
-    matrix = similarity_matrix(step, corner)
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(pixels, matrix, (count, count), flags=flags)
-
-
-def _reduced(samples: Pixels) -> Floats:
-    """Green stands for brightness, and is the same in RGB and BGR."""
-    return cast(Floats, cv2.resize(samples, (_SIDE, _SIDE))[..., 1].astype(np.float32))
+def correlation_distance(a: Floats, b: Floats) -> float:
+    """One less their correlation; 1 if either is blank."""
+    distance = 1 - cv2.compareHist(a.ravel(), b.ravel(), cv2.HISTCMP_CORREL)
+    return distance if distance or np.ptp(a) * np.ptp(b) else 1.0  # OpenCV calls blanks alike

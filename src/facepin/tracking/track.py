@@ -1,100 +1,114 @@
 """What is remembered of one face from frame to frame."""
 
-from typing import NamedTuple
+from facepin.geometry import Floats
+from facepin.schemes import Scheme
+from facepin.tracking.appearance import Appearance, Match
+from facepin.tracking.observation import Frame, Observation
+from facepin.tracking.smoothing import Smoother, low_pass
+from facepin.tracking.transitions import DissolveDetector
 
-import numpy as np
+Box = tuple[float, float, float, float]
 
-from facepin.geometry import Complexes, Floats
-from facepin.tracking.appearance import likeness, partial_likeness
-from facepin.tracking.smoothing import Smoother, eased
+# In seconds.
+_VELOCITY_SETTLING_TIME = 0.1
+_MAX_EXTRAPOLATION = 1.0
+_SLIP_MEMORY = 0.3
 
-_SPEED_SETTLING_TIME = 0.1  # seconds
-_LONGEST_LEAD = 1.0  # seconds for which a face is expected to keep its speed
-# In likeness: a talking face loses under 0.03 a frame, and two people differ by 0.1 or more.
-_ALLOWED_CHANGE, _CHANGE_A_SECOND, _MOST_CHANGE = 0.08, 0.3, 0.24
-
-
-class Place(NamedTuple):
-    """One row of `Similarity`."""
-
-    centre: complex
-    axis: complex
-
-
-class Sighting(NamedTuple):
-    """One face in one frame."""
-
-    place: Place
-    points: Complexes
-    confidence: Floats
-    score: float
-    look: Floats
-    outputs: dict[str, Floats]
-    """Its row of each of the landmarker's optional outputs."""
-    box: Floats | None = None
-    """Only if the detector saw it."""
-    rough: bool = False
-    """Whether the place is the detector's alone."""
+# As distances between appearances.
+_PLAIN_CHANGE = 0.08  # needs no closer look; a talking face changes by under 0.03 a frame
+_RESIDUAL, _RESIDUAL_A_SECOND = 0.05, 0.3
+_MAX_STEADY_RESIDUAL, _MAX_RESIDUAL = 0.15, 0.4  # before and after allowing for a turn
+_RESIDUAL_GROWTH = 2.0  # from one frame of a turn to the next
+_MAX_SLIP = 0.16  # face sizes
+_RECENT_DECAY = 0.75  # what is left of the recent change after a frame
+_NO_CHANGE = Match(0.0, 0.0, 0j)
 
 
 class Track:
-    def __init__(self, id: int, first: Sighting, time: float) -> None:
-        self.id, self.time, self.last = id, time, first
-        self.known_look = first.look
-        """From when no other face was near."""
-        self.confirmed, self.detected_score = time, first.score
-        """When the detector last saw it, and how surely."""
-        self.eclipsed = False
+    """One face. It is *tentative*, with no id, until the tracker confirms it."""
+
+    def __init__(self, first: Observation, box: Floats, time: float, scheme: Scheme) -> None:
+        self.id: int | None = None
+        self.born = self.time = self.detected = time
+        """When it was first seen, last seen, and last found by the detector."""
+        self.last, self.detector_score = first, first.score
+        self.clear_appearance = first.appearance
+        """From when it was last calm, with no other face near."""
+        self.occluded = False
         """Whether, since it was last seen, it has passed behind another face."""
-        self._speed = 0j
-        self._usual_change = _ALLOWED_CHANGE / 4
-        self._smoother = Smoother(_joined(first))
-        assert first.box is not None
-        self.fit_box(first.box)
+        self.smoother, self.dissolves = Smoother(first, scheme), DissolveDetector()
+        self._velocity = self._slip = 0j
+        self._recent_change = self._recent_residual = 0.0
+        self._matches: dict[Appearance, Match] = {}
+        self.fit_box(box)
 
-    @property
-    def points(self) -> Complexes:
-        return self._smoother.points[2:]
+    def frame_at(self, time: float) -> Frame:
+        """Where it will be if it keeps its velocity."""
+        centre, axis = self.smoother.frame
+        return Frame(centre + self._velocity * min(time - self.time, _MAX_EXTRAPOLATION), axis)
 
-    @property
-    def box(self) -> tuple[float, float, float, float]:
+    def box_at(self, time: float) -> Box:
         """The detector's box, moved and scaled with the face since."""
-        centre, axis = self.expected(self.time)
+        centre, axis = self.frame_at(time)
         middle, half = centre + self._box_offset * axis, self._box_half * abs(axis)
         low, high = middle - half, middle + half
         return low.real, low.imag, high.real, high.imag
 
     def fit_box(self, box: Floats) -> None:
-        (x0, y0, x1, y1), (centre, axis) = box.tolist(), self.last.place
+        """Take the detector's box for the last observation."""
+        (x0, y0, x1, y1), (centre, axis) = box.tolist(), self.last.frame
         self._box_offset = (complex(x0 + x1, y0 + y1) / 2 - centre) / axis
         self._box_half = complex(x1 - x0, y1 - y0) / 2 / abs(axis)
 
-    def expected(self, time: float) -> Place:
-        centre, tip = self._smoother.points[:2].tolist()
-        return Place(centre + self._speed * min(time - self.time, _LONGEST_LEAD), tip - centre)
+    @property
+    def is_calm(self) -> bool:
+        """Whether it has looked much the same for the last few frames."""
+        return self._recent_change <= _PLAIN_CHANGE
 
-    def resemblance(self, look: Floats, time: float) -> float:
-        """Negative if `look` differs more than this face could have changed by `time`."""
-        allowed = _ALLOWED_CHANGE + 2 * self._usual_change + _CHANGE_A_SECOND * (time - self.time)
-        least = 1 - min(allowed, _MOST_CHANGE)
-        alike = likeness(self.last.look, look)
-        if alike < least:
-            alike = max(partial_likeness(old, look) for old in (self.last.look, self.known_look))
-        return alike - least
+    def continues_as(self, appearance: Appearance, time: float) -> bool:
+        """Whether the face in the very next frame can be this one."""
+        is_plain = self.last.appearance.change(appearance) <= _PLAIN_CHANGE
+        return is_plain or self.likeness(appearance, time) >= 0
 
-    def move(self, sighting: Sighting, time: float) -> None:
-        elapsed, before = time - self.time, complex(self._smoother.points[0])
-        self._smoother.update(_joined(sighting), abs(sighting.place.axis), elapsed)
-        speed = (complex(self._smoother.points[0]) - before) / elapsed
-        self._speed = eased(self._speed, speed, elapsed, _SPEED_SETTLING_TIME)
-        change = 1 - likeness(self.last.look, sighting.look)
-        self._usual_change += 0.3 * (change - self._usual_change)
-        self.time, self.last, self.eclipsed = time, sighting, False
+    def likeness(self, appearance: Appearance, time: float) -> float:
+        """Up to 1; negative if `appearance` differs more than this face could have by `time`.
 
+        A turn builds up over frames and a cut does not, so a face that was changing may go on.
+        """
+        steady = _RESIDUAL + self._recent_change + _RESIDUAL_A_SECOND * (time - self.time)
+        turning = _RESIDUAL_GROWTH * self._recent_residual
+        allowed = min(min(steady, _MAX_STEADY_RESIDUAL) + turning, _MAX_RESIDUAL)
 
-def _joined(sighting: Sighting) -> Complexes:
-    """The place as two more points, so that it is smoothed with the rest."""
-    centre, axis = sighting.place
-    joined = np.empty(len(sighting.points) + 2, np.complex64)
-    joined[0], joined[1], joined[2:] = centre, centre + axis, sighting.points
-    return joined
+        def rate(match: Match, earlier_slip: complex) -> float:
+            # A head that passes in front drags the frame off the face, a little with each step.
+            if abs(earlier_slip + match.slip) > _MAX_SLIP:
+                return -1.0
+            return 1 - match.residual_if_covered / allowed
+
+        likeness = rate(self._match_with_last(appearance), self._slip)
+        if likeness < 0 and self.clear_appearance is not self.last.appearance:
+            likeness = rate(self.clear_appearance.match(appearance), 0j)
+        return likeness
+
+    def update(self, observation: Observation, time: float) -> None:
+        """Take a later observation of the same face."""
+        elapsed, before = time - self.time, self.smoother.frame.centre
+        self.smoother.update(observation, elapsed)
+        velocity = (self.smoother.frame.centre - before) / elapsed
+        self._velocity = low_pass(self._velocity, velocity, elapsed, _VELOCITY_SETTLING_TIME)
+
+        change = self.last.appearance.change(observation.appearance)
+        match = _NO_CHANGE
+        if change > _PLAIN_CHANGE:
+            match = self._match_with_last(observation.appearance)
+        self._recent_change = max(change, _RECENT_DECAY * self._recent_change)
+        residual = match.residual_if_covered
+        self._recent_residual = max(residual, _RECENT_DECAY * self._recent_residual)
+        self._slip = match.slip + low_pass(self._slip, 0, elapsed, _SLIP_MEMORY)
+        self.time, self.last, self.occluded = time, observation, False
+        self._matches.clear()
+
+    def _match_with_last(self, appearance: Appearance) -> Match:
+        if appearance not in self._matches:
+            self._matches[appearance] = self.last.appearance.match(appearance)
+        return self._matches[appearance]

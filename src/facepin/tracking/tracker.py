@@ -1,6 +1,8 @@
 """Following faces from frame to frame."""
 
 import math
+from dataclasses import replace
+from itertools import compress, count
 from numbers import Real
 from time import monotonic
 
@@ -9,27 +11,41 @@ import numpy as np
 from facepin.engine.finder import Finder, shared_finder
 from facepin.engine.judging import combine_scores
 from facepin.engine.landmarks.refinement import refine_crop
+from facepin.engine.protocols import Located
 from facepin.errors import FacepinError
 from facepin.faces import Faces
 from facepin.geometry import Floats, Pixels, Similarity, box_iou, to_complex, to_points
 from facepin.media.images import ImageLike, load
 from facepin.media.picture import Picture
-from facepin.tracking import identities
-from facepin.tracking.appearance import look_of
-from facepin.tracking.association import match_boxes
+from facepin.tracking import crossings
+from facepin.tracking.appearance import Appearance
+from facepin.tracking.association import buffered, match_boxes
+from facepin.tracking.observation import Frame, Observation
 from facepin.tracking.shots import Change, CutDetector
-from facepin.tracking.track import Place, Sighting, Track
+from facepin.tracking.track import Track
+from facepin.tracking.transitions import WipeDetector
 
 # In seconds.
-_MEMORY = 1.5  # how long a face that has vanished keeps its id
-_UNCONFIRMED = 2.0  # how long a doubtful face is followed without the detector's agreement
-_LEAST_STEP = 0.001
-_QUIET_PATIENCE = 3  # times `detect_every`, where nothing but the faces moves
+_MAX_LOST = 1.5  # how long a face that has vanished keeps its id
+_MAX_UNDETECTED = 2.0  # how long a doubtful face is followed without the detector's agreement
+_PROBATION = 0.2  # how long a doubtful new face must be detected before it gets an id
+_MAX_GAP_ON_PROBATION = 0.05
+_MAX_STEP_FOR_PROBATION = 0.5  # between frames; the first frame, too, is taken as a photo
+_JUST_LOST, _LOST_SEARCH_INTERVAL = 0.2, 0.1  # a face is sought on every frame, then less often
+_MIN_STEP = 0.001
+_QUIET_FACTOR = 3  # times `detect_every`, where nothing but the faces moves
+
+# The landmarker's face scores from which a face is followed.
+_MIN_FACE_SCORE, _MIN_FACE_SCORE_UNDETECTED = 0.5, 0.9
+# A new face that reaches both is beyond doubt.
+_CLEAR_SCORE, _CLEAR_CONFIDENCE = 0.75, 0.5
+
+_FOLLOWED_IOU = 0.4  # between a followed face's box and its detection
+_STALE_BOX_IOU = 0.7
+_LOST_IOU, _LOST_BUFFER = 0.15, 0.5  # a lost face may return about one and a half sizes off
+_NEIGHBOUR_BUFFER = 0.5
 
 _NUMBERS: tuple[type, ...] = (float, Real)  # float first, as it is much the quickest to test
-
-_STILL_A_FACE, _BEYOND_DOUBT = 0.5, 0.9  # the landmarker's face scores
-_SAME_BOX, _STALE_BOX = 0.5, 0.7  # intersection over union
 
 
 class Tracker:
@@ -39,160 +55,259 @@ class Tracker:
         finder: by default `Finder()`.
         detect_every: the seconds between searches for new faces; three times that while nothing
             but the faces moves. The detector also runs at a cut or jolt, and on every frame while
-            a face is missing or there is none.
+            a face is lost or new, or there is none.
+        smooth: False gives the points and other outputs as the landmarker gave them.
+
+    Raises:
+        FacepinError: an argument is of the wrong type or out of range.
+
+    Example:
+        ```python
+        tracker = facepin.Tracker()
+        faces = tracker.update(frame, seconds)  # for each frame in turn
+        print(faces.ids)
+        ```
     """
 
-    def __init__(self, finder: Finder | None = None, detect_every: float = 0.5) -> None:
+    def __init__(
+        self, finder: Finder | None = None, detect_every: float = 0.5, *, smooth: bool = True
+    ) -> None:
         if not isinstance(finder, Finder | None):
             raise FacepinError(f"finder must be a Finder or None; got {finder!r}")
         if not (isinstance(detect_every, _NUMBERS) and detect_every >= 0):
             raise FacepinError(f"detect_every must be 0 or more seconds; got {detect_every!r}")
-        self.finder, self.detect_every = finder or shared_finder(), detect_every
-        self._cuts = CutDetector()
+        self.finder = finder or shared_finder()
+        self.detect_every, self.smooth = detect_every, smooth
+        self._cuts, self._wipes = CutDetector(), WipeDetector()
         self._tracks: list[Track] = []
-        self._next_id = 0
+        self._ids = count()
         self._no_faces = Faces.empty()
-        self._stated_time = self._time = self._detected = self._considered = -math.inf
         self._follower = self.finder.landmarker
+        self._stated_time = self._time = -math.inf
+        self._last_detection = self._last_motion_check = -math.inf
 
     def __repr__(self) -> str:
-        return f"Tracker({self.finder!r}, detect_every={self.detect_every:g})"
+        return f"Tracker({self.finder!r}, detect_every={self.detect_every:g}, smooth={self.smooth})"
 
     def update(self, frame: ImageLike, seconds: float | None = None, *, bgr: bool = False) -> Faces:
-        """The faces seen in the next frame, best first, with `ids`.
+        """Take the next frame.
 
-        `seconds` is the frame's time; by default the time of the call, which suits a camera.
-        Going back in time counts as a cut.
+        Args:
+            frame: anything that `find` takes.
+            seconds: the frame's time; by default the time of the call, which suits a camera.
+                Going back in time counts as a cut.
+            bgr: an array is in OpenCV's channel order, not RGB.
+
+        Returns:
+            The faces seen in it, best first, with `ids`.
+
+        Raises:
+            FacepinError: the frame cannot be read, or `seconds` is no finite number.
         """
         seconds = monotonic() if seconds is None else seconds
         if not (isinstance(seconds, _NUMBERS) and math.isfinite(seconds)):
             raise FacepinError(f"seconds must be a finite number; got {seconds!r}")
-        pixels = load(frame).rgb
-        picture = Picture(pixels, bgr=bgr and isinstance(frame, np.ndarray))
+        picture = load(frame)
+        pixels = picture.rgb
+        if bgr and isinstance(frame, np.ndarray):  # only the models' views need their order changed
+            picture = Picture(pixels, bgr=True)
         change, previous = self._cuts.compare(pixels), self._time
         if seconds < self._stated_time:
             change, previous = Change.CUT, -math.inf
         self._stated_time = seconds
-        now = self._time = max(float(seconds), previous + _LEAST_STEP)
+        now = self._time = max(float(seconds), previous + _MIN_STEP)
+        if change is not Change.CUT and self._wipes.update(self._cuts.samples, now):
+            change = Change.CUT
         if change is Change.CUT:
-            self._tracks = []
-        self._tracks = [t for t in self._tracks if t.time == previous or now - t.time <= _MEMORY]
+            self._tracks, self._wipes = [], WipeDetector()
+        is_jolt = change is Change.JOLT
 
-        seen = self._follow([t for t in self._tracks if t.time == previous], picture, pixels)
-        for track, sighting in seen.items():
-            track.move(sighting, now)
-        if change is not Change.STEADY or not seen or len(seen) < len(self._tracks) or self._due():
-            newcomers = self._identify(self._detect(list(seen), picture, pixels), seen, pixels)
-            if newcomers and change is Change.JOLT:
-                just_lost = [track for track in self._tracks if track.time == previous]
-                for track in identities.replaced(just_lost, newcomers):
-                    self._tracks.remove(track)
-        return self._faces(sorted(seen, key=lambda track: -track.last.score))
+        self._tracks = self._remembered(previous)
+        self._follow([track for track in self._tracks if track.time == previous], picture, pixels)
+        if change is not Change.STEADY or self._needs_detection():
+            newcomers = self._associate(*self._detect(picture, pixels))
+            if is_jolt:
+                self._end_replaced(newcomers, previous)
+            self._confirm(can_wait=now - previous < _MAX_STEP_FOR_PROBATION)
+            if self._cuts.is_blank():
+                self._tracks = self._visible()
+        for track in self._visible():
+            if track.id is not None and track.dissolves.update(track.last.appearance, now, is_jolt):
+                track.id = next(self._ids)
+        crossings.note_neighbours(self._tracks, now)
+        return self._faces()
 
-    def _due(self) -> bool:
-        """Whether to search for new faces. None can have come in if nothing has moved."""
-        if self._time - self._considered < self.detect_every:
+    def _remembered(self, previous: float) -> list[Track]:
+        def is_alive(track: Track) -> bool:
+            if track.id is None:
+                return previous - track.detected <= _MAX_GAP_ON_PROBATION
+            return track.time == previous or self._time - track.time <= _MAX_LOST
+
+        return list(filter(is_alive, self._tracks))
+
+    def _visible(self) -> list[Track]:
+        return [track for track in self._tracks if track.time == self._time]
+
+    def _needs_detection(self) -> bool:
+        """Between the other reasons, no face can have come in if nothing has moved."""
+        now, tracks = self._time, self._tracks
+        lost_for = [now - track.time for track in tracks if track.time < now]
+        if len(lost_for) == len(tracks) or any(track.id is None for track in tracks):
+            return True
+        if lost_for:
+            return (
+                min(lost_for) <= _JUST_LOST or now - self._last_detection >= _LOST_SEARCH_INTERVAL
+            )
+        if now - self._last_motion_check < self.detect_every:
             return False
-        self._considered = self._time
-        overdue = self._time - self._detected >= _QUIET_PATIENCE * self.detect_every
-        return overdue or self._cuts.has_motion(_boxes(self._tracks))
+        self._last_motion_check = now
+        overdue = now - self._last_detection >= _QUIET_FACTOR * self.detect_every
+        return overdue or self._cuts.has_motion(self._boxes(tracks))
 
-    def _follow(
-        self, tracks: list[Track], picture: Picture, pixels: Pixels
-    ) -> dict[Track, Sighting]:
+    def _follow(self, tracks: list[Track], picture: Picture, pixels: Pixels) -> None:
         """Look for each face where it is expected, with the landmarker alone."""
         if not (tracks and self._follower):
-            return {}
-        expected = np.array([track.expected(self._time) for track in tracks], np.complex64)
-        located = refine_crop(self._follower, picture, Similarity(expected[:, 0], expected[:, 1]))
+            return
+        now = self._time
+        centres, axes = np.array([track.frame_at(now) for track in tracks], np.complex64).T
+        located = refine_crop(self._follower, picture, Similarity(centres, axes))
         if located.face_scores is None:  # a crop that had lost its face would never say so
             self._follower = None
-            return {}
-        places, points, seen = _places(located.frames), to_complex(located.landmarks), {}
-        for i, (track, sure) in enumerate(zip(tracks, located.face_scores.tolist(), strict=True)):
-            confirmed = self._time - track.confirmed <= _UNCONFIRMED
-            if sure >= (_STILL_A_FACE if confirmed else _BEYOND_DOUBT):
-                look = look_of(pixels, *places[i])
-                score = float(combine_scores(track.detected_score, sure, abs(places[i].axis)))
-                if track.resemblance(look, self._time) >= 0:
-                    confidence, outputs = located.confidence[i], _row(located.optional_outputs, i)
-                    seen[track] = Sighting(places[i], points[i], confidence, score, look, outputs)
-        identities.part_merged(seen)
-        return seen
+            return
+        detector_scores = np.array([track.detector_score for track in tracks])
+        scores = combine_scores(detector_scores, located.face_scores, located.frames.sizes)
+        observations = _observations(located, located.frames, scores, pixels)
+        followed = {}
+        for track, seen, face_score in zip(tracks, observations, located.face_scores, strict=True):
+            is_recent = now - track.detected <= _MAX_UNDETECTED
+            needed = _MIN_FACE_SCORE if is_recent else _MIN_FACE_SCORE_UNDETECTED
+            if face_score >= needed and track.continues_as(seen.appearance, now):
+                followed[track] = seen
+        crossings.drop_merged(followed)
+        for track, observation in followed.items():
+            track.update(observation, now)
 
-    def _detect(self, followed: list[Track], picture: Picture, pixels: Pixels) -> list[Sighting]:
-        """Confirm the `followed` tracks, and return the other faces."""
-        self._detected = self._considered = self._time
+    def _detect(self, picture: Picture, pixels: Pixels) -> tuple[list[Observation], Floats]:
+        """Check the followed faces against the detector, and return the others with their boxes."""
+        self._last_detection = self._last_motion_check = self._time
         self._cuts.mark()
-        detected = self.finder.detect(picture)
-        boxes, others = _boxes(followed), np.full(len(detected), True)
-        for i, j in match_boxes(detected.boxes, boxes, _SAME_BOX).items():
-            track, others[i] = followed[j], False
-            if detected.scores[i] < self.finder.threshold:
-                continue
-            track.confirmed, track.detected_score = self._time, float(detected.scores[i])
-            # The detector's box trembles, so it is taken only once the old one fits badly.
-            if box_iou(detected.boxes[[i]], boxes[[j]]) < _STALE_BOX:
-                track.fit_box(detected.boxes[i])
-        if followed and not others.any():
-            return []
-        faces, frames = self.finder.locate(picture, detected[others])
-        self._no_faces, rough = faces[:0], self._follower is None
-        found = []
-        for i, (face, place) in enumerate(zip(faces, _places(frames), strict=True)):
-            points, look = to_complex(face.landmarks), look_of(pixels, *place)
-            outputs = _row(faces.optional_outputs, i)
-            found.append(
-                Sighting(place, points, face.confidence, face.score, look, outputs, face.box, rough)
-            )
-        return identities.not_among(found, [track.last for track in followed])
+        candidates, followed = self.finder.detect(picture), self._visible()
+        matches = match_boxes(candidates.boxes, self._boxes(followed), _FOLLOWED_IOU)
+        for i, j in matches.items():
+            self._note_detection(followed[j], candidates.boxes[i], float(candidates.scores[i]))
+        others = [i for i in range(len(candidates)) if i not in matches]
+        if followed and not others:
+            return [], candidates.boxes[:0]
+        # The finder needs their neighbours too, to know a duplicate or an ear for what it is.
+        overlaps = box_iou(buffered(candidates.boxes, _NEIGHBOUR_BUFFER), candidates.boxes[others])
+        faces, frames = self.finder.locate(picture, candidates[np.unique(overlaps.nonzero()[0])])
+        self._no_faces = faces[:0]
+        found = _observations(faces, frames, faces.scores, pixels)
+        on_followed = crossings.within(
+            crossings.SAME_PLACE, [seen.frame for seen in found], [t.last.frame for t in followed]
+        )
+        same_box = match_boxes(faces.boxes, candidates.boxes[list(matches)], _STALE_BOX_IOU)
+        rows = [i for i in range(len(found)) if not (on_followed[i] or i in same_box)]
+        return [found[i] for i in rows], faces.boxes[rows]
 
-    def _identify(
-        self, found: list[Sighting], seen: dict[Track, Sighting], pixels: Pixels
-    ) -> list[Sighting]:
-        """Add the `found` faces to `seen`, and return those that got new ids."""
-        now, missing = self._time, [track for track in self._tracks if track not in seen]
-        owners = identities.recognised(found, missing, now, pixels) if found else {}
-        for i, track in owners.items():
-            track.move(found[i], now)
-            track.confirmed, track.detected_score, seen[track] = now, found[i].score, found[i]
-            if (box := found[i].box) is not None and box_iou(
-                box[None], _boxes([track])
-            ) < _STALE_BOX:
-                track.fit_box(box)
-        known = [sighting.place for sighting in seen.values()]
-        awaited = identities.awaited([t for t in missing if t not in seen], known, now)
-        strangers = (sighting for i, sighting in enumerate(found) if i not in owners)
-        newcomers = [s for s in strangers if not identities.undecided(s.place, known, awaited)]
-        for sighting in newcomers:
-            self._tracks.append(track := Track(self._next_id, sighting, now))
-            self._next_id, seen[track] = self._next_id + 1, sighting
-        identities.remember_looks(seen)
+    def _note_detection(self, track: Track, box: Floats, score: float) -> None:
+        track.detected, track.detector_score = self._time, score
+        # The detector's box trembles, so it is taken only once the old one fits badly.
+        if box_iou(box[None], self._boxes([track])) < _STALE_BOX_IOU:
+            track.fit_box(box)
+
+    def _associate(self, found: list[Observation], boxes: Floats) -> list[Track]:
+        """Give each face in `found` to a lost track or a new one, and return the new ones."""
+        if not found:
+            return []
+        now = self._time
+        lost = [track for track in self._tracks if track.time < now]
+        matches = match_boxes(
+            boxes,
+            self._boxes(lost),
+            _LOST_IOU,
+            buffer=_LOST_BUFFER,
+            likeness=lambda i, j: lost[j].likeness(found[i].appearance, now),
+        )
+        for i, j in matches.items():
+            lost[j].update(found[i], now)
+            self._note_detection(lost[j], boxes[i], found[i].score)
+        # A face that is coming out from behind another cannot yet be told from one awaited there.
+        frames = [seen.frame for seen in found]
+        awaited = [track.frame_at(now) for track in lost if track.occluded]
+        in_front = [track.last.frame for track in self._visible()]
+        near_awaited = crossings.within(crossings.NEAR, frames, awaited)
+        near_another = crossings.within(crossings.NEAR, frames, in_front)
+        newcomers = [
+            Track(seen, boxes[i], now, self._no_faces.scheme)
+            for i, seen in enumerate(found)
+            if i not in matches and not (near_awaited[i] and near_another[i])
+        ]
+        self._tracks += newcomers
         return newcomers
 
-    def _faces(self, tracks: list[Track]) -> Faces:
-        shape = len(tracks), len(self._no_faces.scheme)
+    def _end_replaced(self, newcomers: list[Track], previous: float) -> None:
+        """End the tracks in whose very place a stranger now is, as at a cut within one studio."""
+        just_lost = [track for track in self._tracks if track.time == previous]
+        replaced = crossings.within(
+            crossings.OVERLAPPING,
+            [track.last.frame for track in just_lost],
+            [track.last.frame for track in newcomers if _is_clear(track.last)],
+        )
+        for track in compress(just_lost, replaced):
+            self._tracks.remove(track)
+
+    def _confirm(self, can_wait: bool) -> None:
+        """Give ids to the tentative tracks that are clear, or have lasted."""
+        for track in self._tracks:
+            is_found = track.detected == self._time and track.last.score >= self.finder.threshold
+            if track.id is None and is_found:
+                has_lasted = self._time - track.born >= _PROBATION
+                if has_lasted or not can_wait or _is_clear(track.last):
+                    track.id = next(self._ids)
+
+    def _boxes(self, tracks: list[Track]) -> Floats:
+        return np.array([track.box_at(self._time) for track in tracks], np.float32).reshape(-1, 4)
+
+    def _faces(self) -> Faces:
+        tracks = [track for track in self._visible() if track.id is not None]
+        if not tracks:
+            return replace(self._no_faces, ids=np.empty(0, np.int64))
+        tracks.sort(key=lambda track: -track.last.score)
+        if self.smooth:
+            points = [track.smoother.points for track in tracks]
+            outputs = [track.smoother.outputs(track.last.outputs) for track in tracks]
+        else:
+            points = [track.last.points for track in tracks]
+            outputs = [dict(track.last.outputs) for track in tracks]
         return Faces(
-            _boxes(tracks),
+            self._boxes(tracks),
             np.array([track.last.score for track in tracks], np.float32),
-            to_points([track.points for track in tracks]).reshape(*shape, 2),
-            np.array([track.last.confidence for track in tracks], np.float32).reshape(shape),
+            to_points(points),
+            np.array([track.last.confidence for track in tracks], np.float32),
             self._no_faces.scheme,
             np.array([track.id for track in tracks], np.int64),
-            **{
-                name: np.array([track.last.outputs[name] for track in tracks]) if tracks else none
-                for name, none in self._no_faces.optional_outputs.items()
-            },
+            **{name: np.array([row[name] for row in outputs]) for name in outputs[0]},
         )
 
 
-def _row(outputs: dict[str, Floats], row: int) -> dict[str, Floats]:
-    return {name: values[row] for name, values in outputs.items()}
+def _is_clear(seen: Observation) -> bool:
+    has_clear_points = not len(seen.confidence) or seen.confidence.mean() >= _CLEAR_CONFIDENCE
+    return seen.score >= _CLEAR_SCORE and bool(has_clear_points)
 
 
-def _places(frames: Similarity) -> list[Place]:
-    return list(map(Place, frames.centres.tolist(), frames.axes.tolist()))
-
-
-def _boxes(tracks: list[Track]) -> Floats:
-    return np.array([track.box for track in tracks], np.float32).reshape(-1, 4)
+def _observations(
+    rows: Faces | Located, frames: Similarity, scores: Floats, pixels: Pixels
+) -> list[Observation]:
+    points, outputs = to_complex(rows.landmarks), rows.optional_outputs
+    return [
+        Observation(
+            frame,
+            points[i],
+            rows.confidence[i],
+            {name: values[i] for name, values in outputs.items()},
+            float(scores[i]),
+            Appearance(pixels, *frame),
+        )
+        for i, frame in enumerate(map(Frame, frames.centres.tolist(), frames.axes.tolist()))
+    ]
