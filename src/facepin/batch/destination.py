@@ -36,11 +36,8 @@ class Destination:
         refuse_nonlocal(folder)
         if folder.suffix.lower() in MEDIA_SUFFIXES and not folder.exists():
             raise FacepinError(f"{folder} names one file: give a folder")
-        real = folder.resolve()
-        nearest = next(path for path in (real, *real.parents) if path.exists())
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            raise FacepinError(f"{folder}: {nearest} is not a folder that you may write to")
-        destination = cls(folder, inputs.root)
+        refuse_unwritable(folder)
+        real, destination = folder.resolve(), cls(folder, inputs.root)
         held = next((f for f in inputs.folders if f.resolve().is_relative_to(real)), None)
         if replace and real.exists():
             held = held or destination.endangered(inputs)
@@ -105,6 +102,14 @@ def refuse_nonlocal(output: Path) -> None:
     """A URI, or `-` for standard output, would otherwise become a local folder of that name."""
     if re.fullmatch(r"-|\w{2,}:/.*", output.as_posix()) and not Path(output.parts[0]).exists():
         raise FacepinError("pictures and videos are written to local files only: give a path")
+
+
+def refuse_unwritable(folder: Path) -> None:
+    """Raise a `FacepinError` unless `folder` can be written to, or made."""
+    real = folder.resolve()
+    nearest = next(path for path in (real, *real.parents) if path.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise FacepinError(f"{folder}: {nearest} is not a folder that you may write to")
 
 
 def _source_path(name: str) -> Path:

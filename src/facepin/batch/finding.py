@@ -1,29 +1,31 @@
 """`facepin find`: the faces of many photos and videos."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facepin import tables
 from facepin.batch.destination import Destination
-from facepin.batch.formats import Csv, JsonLines
-from facepin.batch.inputs import Inputs, Paths, is_table
+from facepin.batch.formats import Csv, JsonLines, Table
+from facepin.batch.inputs import Inputs, Paths
 from facepin.batch.jobs import Attempt, Job
 from facepin.batch.models import Models
-from facepin.batch.names import absolute, is_uri, without_query
+from facepin.batch.names import absolute
 from facepin.batch.notes import Note, Policy
 from facepin.batch.poses import with_poses
-from facepin.batch.results import Journal, Results, StandardOutput
+from facepin.batch.results import Results, StandardOutput
 from facepin.batch.run import Run
+from facepin.batch.storing import Layout, stored
 from facepin.batch.summary import Summary
 from facepin.batch.tasks import MEDIA_SUFFIXES, Record, Task
 from facepin.edit.draw import draw as draw_faces
 from facepin.engine.protocols import Detector, Landmarker
-from facepin.errors import FacepinError, needs_extra
+from facepin.errors import FacepinError
 from facepin.files import StrPath
 from facepin.media import images
 
@@ -82,8 +84,9 @@ def find(
     run = Run(inputs, models, Policy(resume, overwrite), jobs, ray, progress)
     drawings = Destination.checked(folder, inputs, overwrite) if folder else None
     job = Find(drawings, smooth)
-    results = StandardOutput() if output is None else _stored(os.fspath(output), run, job)
-    return run.execute(job, results)
+    if output is None:
+        return run.execute(job, StandardOutput(Table(), JsonLines()))
+    return run.execute(job, _stored(os.fspath(output), run, job))
 
 
 @dataclass(frozen=True)
@@ -131,21 +134,12 @@ def _stored(output: str, run: Run, job: Find) -> Results:
         settings["smoothing"] = "off"
     if drawings := job.drawings:
         settings |= {"drawings": absolute(str(drawings.folder)), "root": str(drawings.root)}
-    note, scheme = Note(settings, tables.extra_fields(run.no_faces)), run.no_faces.scheme
-    path, suffix = Path(output), Path(without_query(output)).suffix.lower()
-    if suffix in (".jsonl", ".csv"):
-        if is_uri(output):
-            raise FacepinError(f"{output}: a URI takes Parquet only; name a folder there")
-        return Journal(path, Csv(scheme) if suffix == ".csv" else JsonLines(), note, run.policy)
-    if suffix != ".parquet" and not is_uri(output):
-        raise FacepinError(f"{output}: end the name in .jsonl, .csv or .parquet")
-    with needs_extra("parquet"):
-        from facepin.batch.parquet import ParquetFile, ParquetParts
+    scheme = run.no_faces.scheme
 
-    if not is_uri(output):
-        return ParquetFile(path, scheme, note, run.policy)
-    below = without_query(output).rstrip("/") + "/"
-    for table in filter(is_table, run.inputs.arguments):
-        if f"{without_query(table)}/".startswith(below):
-            raise FacepinError(f"{output} holds the input {table}: choose another output")
-    return ParquetParts(output, scheme, note, run.policy)
+    def arrow_schema(fields: Sequence[str]) -> Any:
+        from facepin.batch import parquet
+
+        return parquet.arrow_schema(scheme, fields)
+
+    note = Note(settings, tables.extra_fields(run.no_faces))
+    return stored(output, Layout(Csv(scheme), JsonLines(), arrow_schema), note, run)

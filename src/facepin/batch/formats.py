@@ -5,6 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, BinaryIO, ClassVar, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from facepin import tables
 from facepin.batch.names import Names, printable, readable
 from facepin.batch.tasks import Record
@@ -71,7 +74,7 @@ class JsonLines(StoredFormat):
         return json_line(as_dict(name, record, self.fields))
 
     def scan(self, file: BinaryIO) -> Iterator[Stored]:
-        for line, start, end in _placed_lines(file):
+        for line, start, end in placed_lines(file):
             head, found, faces = line.partition(b'"faces":')  # long, and not worth parsing
             record = json.loads(head + found + b"0}" if found else line)
             yield Stored(record["image"], "error" in record, faces.count(b'"box":'), start, end)
@@ -87,7 +90,7 @@ class Receipts(StoredFormat):
         return json_line({"key": Names(None).key(name).hex(), **failed})
 
     def scan(self, file: BinaryIO) -> Iterator[Stored]:
-        for line, start, end in _placed_lines(file):
+        for line, start, end in placed_lines(file):
             receipt = json.loads(line)
             yield Stored(bytes.fromhex(receipt["key"]), "error" in receipt, 0, start, end)
 
@@ -95,24 +98,20 @@ class Receipts(StoredFormat):
 class Csv(StoredFormat):
     """A row for each face, and one for a record without any."""
 
-    _FIRST_COLUMNS = "image", "frame", "time", "width", "height", "error", "faces", "face", "id"
+    FIRST_COLUMNS = "image", "frame", "time", "width", "height", "error", "faces", "face", "id"
 
     def __init__(self, scheme: Scheme) -> None:
         self._scheme = scheme
 
     def header(self) -> bytes:
-        return csv_lines([[*self._FIRST_COLUMNS, *self._number_columns()]]).encode()
+        return csv_lines([[*self.FIRST_COLUMNS, *self._number_columns()]]).encode()
 
     def encode(self, name: str, record: Record) -> bytes:
-        faces, name = record.faces, readable(name)
-        if FORMULA.match(name):  # with "./" before it, it is text and still the same path
-            name = f"./{name}"
-        error = readable(record.error or "")
+        faces, name, error = record.faces, name_in_csv(name), readable(record.error or "")
         about = [name, record.frame, record.time, record.width, record.height, error, len(faces)]
         if not len(faces):
             return csv_lines([[*about, None, None, *[None] * len(self._number_columns())]]).encode()
-        numbers = tables.number_rows(faces, self.fields or (), record.pose)
-        rows = zip(range(len(faces)), tables.track_ids(faces), numbers, strict=True)
+        rows = zip(range(len(faces)), tables.track_ids(faces), self._numbers(record), strict=True)
         return csv_lines([*about, *row] for row in rows).encode()
 
     def scan(self, file: BinaryIO) -> Iterator[Stored]:
@@ -124,7 +123,7 @@ class Csv(StoredFormat):
             for row in rows:
                 if len(row) != width:  # one cut inside a quoted line break is shorter
                     continue
-                cells = dict(zip(self._FIRST_COLUMNS, row, strict=False))
+                cells = dict(zip(self.FIRST_COLUMNS, row, strict=False))
                 faces = int(cells["faces"])
                 if not faces or int(cells["face"]) == faces - 1:
                     yield Stored(cells["image"], bool(cells["error"]), faces, start, file.tell())
@@ -134,6 +133,9 @@ class Csv(StoredFormat):
 
     def _number_columns(self) -> list[str]:
         return tables.number_columns(self._scheme, self.fields or ())
+
+    def _numbers(self, record: Record) -> NDArray[np.float64]:
+        return tables.number_rows(record.faces, self.fields or (), record.pose)
 
 
 class Table(Format):
@@ -145,10 +147,7 @@ class Table(Format):
         return self._ROW.format("face", "score", *tables.BOX_COLUMNS, "points", "image").encode()
 
     def encode(self, name: str, record: Record) -> bytes:
-        name = printable(name)
-        if record.frame is not None:
-            name += f"  frame {record.frame}, {record.time:.2f} s"
-        rows = []
+        name, rows = terminal_name(name, record), []
         for index, face in enumerate(record.faces):
             label, box = index if face.id is None else face.id, map(round, face.box.tolist())
             rows.append(self._ROW.format(label, f"{face.score:.2f}", *box, len(face.scheme), name))
@@ -158,7 +157,18 @@ class Table(Format):
         return "".join(rows).encode()
 
 
-def _placed_lines(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
+def name_in_csv(name: str) -> str:
+    """With "./" before it, a name that looks like a formula is text and still the same path."""
+    return f"./{readable(name)}" if FORMULA.match(name) else readable(name)
+
+
+def terminal_name(name: str, record: Record) -> str:
+    """An input's name, and the record's place in it if it is a video."""
+    place = "" if record.frame is None else f"  frame {record.frame}, {record.time:.2f} s"
+    return printable(name) + place
+
+
+def placed_lines(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
     """The whole lines that are not blank, each with its start and end."""
     end = 0
     for line in file:

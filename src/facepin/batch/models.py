@@ -1,6 +1,7 @@
 """A finder's settings, small enough to send to any worker."""
 
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from facepin.engine.catalogue import Role, model_path
-from facepin.engine.finder import Finder
+from facepin.engine.finder import Finder, shared_finder
 from facepin.engine.protocols import Detector, Landmarker
 from facepin.faces import Faces
 from facepin.files import StrPath
@@ -43,6 +44,13 @@ class Models:
     def finder(self) -> Finder:
         """Loaded once in each process."""
         return Finder(**self.arguments)
+
+    @property
+    def lasting_finder(self) -> Finder:
+        """As `finder`, but the process keeps it for the next `Models` with these arguments."""
+        if all(isinstance(argument, Hashable) for argument in self.arguments.values()):
+            return shared_finder(**self.arguments)
+        return self.finder
 
     @cached_property
     def cpu_finder(self) -> Finder:

@@ -7,7 +7,7 @@ import io
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, count
@@ -19,7 +19,7 @@ import pyarrow.json
 import pyarrow.parquet
 
 from facepin.batch import remote
-from facepin.batch.formats import JsonLines, Stored
+from facepin.batch.formats import Stored, StoredFormat
 from facepin.batch.ledger import Ledger
 from facepin.batch.names import local_path, readable
 from facepin.batch.notes import Note, Policy
@@ -33,6 +33,17 @@ _NOTE_KEY, _STAMPS_KEY = b"facepin", b"facepin.inputs"
 # In bytes of JSON. Parsing takes several times its input, so a row group is read in blocks.
 _BLOCK, _BLOCKS_IN_ROW_GROUP = 2**19, 12
 _PART_BYTES, _PART_SECONDS = 2**28, 60
+_ABOUT_A_RECORD = {
+    "image": pa.string(),
+    "frame": pa.int64(),
+    "time": pa.float64(),
+    "width": pa.int32(),
+    "height": pa.int32(),
+    "error": pa.string(),
+}
+
+SchemaOf = Callable[[Sequence[str]], Any]
+"""Gives the columns for a note's fields."""
 
 
 def arrow_schema(scheme: Scheme, fields: Sequence[str]) -> Any:
@@ -42,25 +53,28 @@ def arrow_schema(scheme: Scheme, fields: Sequence[str]) -> Any:
     face |= {"confidence": floats, "id": pa.int64()}
     expressions = pa.struct(dict.fromkeys(scheme.expressions, pa.float32()))
     face |= {field: expressions if field == "expressions" else floats for field in fields}
-    return pa.schema(
-        {
-            "image": pa.string(),
-            "frame": pa.int64(),
-            "time": pa.float64(),
-            "width": pa.int32(),
-            "height": pa.int32(),
-            "error": pa.string(),
-            "faces": pa.list_(pa.struct(face)),
-        }
-    )
+    return pa.schema(_ABOUT_A_RECORD | {"faces": pa.list_(pa.struct(face))})
 
 
-class _Utf8Lines(JsonLines):
-    """Parquet holds no other text."""
+def flat_schema(number_columns: Sequence[str]) -> Any:
+    """The columns of a table with a row for each face."""
+    about_a_face = {"faces": pa.int32(), "face": pa.int32(), "id": pa.int64()}
+    return pa.schema(_ABOUT_A_RECORD | about_a_face | dict.fromkeys(number_columns, pa.float32()))
+
+
+class _Utf8Lines(StoredFormat):
+    """Some format of JSON Lines, with only the text that Parquet can hold."""
+
+    def __init__(self, lines: StoredFormat) -> None:
+        self._lines = lines
+
+    def scan(self, file: BinaryIO) -> Iterator[Stored]:
+        return self._lines.scan(file)
 
     def encode(self, name: str, record: Record) -> bytes:
         error = record.error and readable(record.error)
-        return super().encode(readable(name), record._replace(error=error))
+        self._lines.fields = self.fields
+        return self._lines.encode(readable(name), record._replace(error=error))
 
 
 class ParquetFile(Results):
@@ -68,10 +82,12 @@ class ParquetFile(Results):
 
     resumable = True
 
-    def __init__(self, path: Path, scheme: Scheme, note: Note, policy: Policy) -> None:
-        self._journal = Journal(Path(f"{path}.unfinished"), _Utf8Lines(), note, policy)
+    def __init__(
+        self, path: Path, lines: StoredFormat, schema_of: SchemaOf, note: Note, policy: Policy
+    ) -> None:
+        self._journal = Journal(Path(f"{path}.unfinished"), _Utf8Lines(lines), note, policy)
         super().__init__(self._journal.format)
-        self._path, self._scheme, self._policy = path, scheme, policy
+        self._path, self._schema_of, self._policy = path, schema_of, policy
         self._journal.stamps_path = beside(path, "inputs")  # they outlast the journal
 
     def files(self) -> list[Path]:
@@ -111,7 +127,7 @@ class ParquetFile(Results):
 
     @property
     def _schema(self) -> Any:
-        return arrow_schema(self._scheme, self._journal.note.fields)
+        return self._schema_of(self._journal.note.fields)
 
     def _recall(self, ledger: Ledger) -> None:
         journal = self._journal
@@ -171,9 +187,11 @@ class ParquetParts(Results):
 
     resumable = True
 
-    def __init__(self, uri: str, scheme: Scheme, note: Note, policy: Policy) -> None:
-        super().__init__(_Utf8Lines())
-        self._uri, self._scheme, self._note, self._policy = uri, scheme, note, policy
+    def __init__(
+        self, uri: str, lines: StoredFormat, schema_of: SchemaOf, note: Note, policy: Policy
+    ) -> None:
+        super().__init__(_Utf8Lines(lines))
+        self._uri, self._schema_of, self._note, self._policy = uri, schema_of, note, policy
 
     def files(self) -> list[Path]:
         folder = local_path(self._uri)
@@ -187,7 +205,7 @@ class ParquetParts(Results):
             self._parts = self._recall(ledger)
         self._note.folder = ledger.names.folder
         self.format.fields = self._note.fields
-        self._schema = arrow_schema(self._scheme, self._note.fields)
+        self._schema = self._schema_of(self._note.fields)
         names = (f"{self._folder}/facepin-{number:07}.parquet" for number in count())
         self._free_names = (name for name in names if name not in self._parts)
         self._start_part()

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from facepin.batch.formats import Format, JsonLines, Stored, StoredFormat, Table
+from facepin.batch.formats import Format, Stored, StoredFormat
 from facepin.batch.ledger import Ledger
 from facepin.batch.names import Names, relative
 from facepin.batch.notes import Note, Policy
@@ -46,14 +46,16 @@ class Results:
 
     def add(self, outcome: Outcome, ledger: Ledger) -> None:
         """Store all the lines of one input."""
+        if isinstance(outcome.lines, Path):
+            outcome.lines.unlink()
 
 
 class StandardOutput(Results):
-    """Records as they come: a table on a terminal, and otherwise JSON Lines."""
+    """Records as they come, in one format on a terminal and in another otherwise."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_terminal: Format, in_pipe: Format) -> None:
         self.is_terminal = sys.stdout.isatty()
-        super().__init__(Table() if self.is_terminal else JsonLines())
+        super().__init__(on_terminal if self.is_terminal else in_pipe)
 
     def write(self, lines: bytes | Path) -> None:
         """Print some whole lines."""

@@ -1,6 +1,5 @@
 """A step for your own Ray Data pipeline."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from facepin.batch.jobs import explain
 from facepin.batch.models import Models, no_faces
 from facepin.batch.names import readable
 from facepin.batch.tasks import Record, Task
-from facepin.engine.finder import Finder, shared_finder
+from facepin.engine.finder import Finder
 from facepin.engine.protocols import Detector, Landmarker
 from facepin.errors import FacepinError, needs_extra
 from facepin.files import StrPath
@@ -70,7 +69,8 @@ class FindFaces:
         column = next((name for name in self._columns if name in names), None)
         if column is None:
             raise FacepinError(f"expected a column named {' or '.join(self._columns)}; got {names}")
-        images, finder = _values(batch[column]), self._finder()
+        # Ray may unpickle the step anew for each task.
+        images, finder = _values(batch[column]), self._models.lasting_finder
         if column == "bytes" or not all(map(_is_name, images)):
             names.remove(column)
         columns = {name: _for_arrow(batch[name]) for name in names}
@@ -79,13 +79,6 @@ class FindFaces:
         rows = [as_dict("", _record(image, finder), fields) for image in images]
         found = pa.Table.from_pylist(rows, arrow_schema(empty.scheme, fields))
         return pa.table(columns | {name: found[name] for name in _ADDED_COLUMNS})
-
-    def _finder(self) -> Finder:
-        """Ray may unpickle the step anew for each task, so the process keeps the models."""
-        arguments = self._models.arguments
-        if all(isinstance(argument, Hashable) for argument in arguments.values()):
-            return shared_finder(**arguments)
-        return self._models.finder
 
 
 def _record(image: Any, finder: Finder) -> Record:
