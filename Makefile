@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/plain
 	$(BIN)/facepin find examples/photos --draw out --overwrite
@@ -16,6 +16,9 @@ lint: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/dev
+	$(BIN)/python docs/tools/reference.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

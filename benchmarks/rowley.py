@@ -87,8 +87,9 @@ def main():
         for name, chosen in {"cmu-mit": systems.SYSTEMS, "cmu-rotated": {systems.FULL: {}}}.items():
             images = datasets.read(options.data / name / "labels.jsonl").images
             results = systems.Comparison(systems.Models(), chosen).run_all(images)
-            rows = systems.rows(systems.curves(images, results))
-            publish("rowley.md", name, systems.HEADER, rows)
+            curves = systems.curves(images, results)
+            del curves[systems.MODERN]  # its figures change with its weights
+            publish("rowley.md", name, systems.HEADER, systems.rows(curves))
 
 
 if __name__ == "__main__":

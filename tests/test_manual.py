@@ -1,6 +1,6 @@
-"""Every Python example in the manual and the docstrings runs.
+"""The manual is current, its links lead somewhere, and every Python example runs.
 
-Each starts in a folder with `photo.jpg`, `photos/` (labelled), `clip.mp4` and a few more.
+Each example starts in a folder with `photo.jpg`, `photos/` (labelled), `clip.mp4` and a few more.
 A page's blocks run in order. One that cannot run here has `<!-- not run: why -->` just above it.
 """
 
@@ -8,6 +8,7 @@ import doctest
 import importlib
 import json
 import re
+import runpy
 import shutil
 import textwrap
 from contextlib import nullcontext
@@ -31,6 +32,43 @@ ABOUT_A_LARGER_SET = {
     "facepin.datasets.writing.write",
     "facepin.evaluation.run.run",
 }
+
+
+def test_the_reference_is_current():
+    tool = runpy.run_path(str(ROOT / "docs/tools/reference.py"))
+    is_current = tool["page"]() == tool["PAGE"].read_text(encoding="utf-8")
+    assert is_current, "docs/reference.md is out of date: run `make docs`"
+
+
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```$", "", page.read_text(encoding="utf-8"))
+
+
+def links(page):
+    """Each link within the project, as a path and an anchor."""
+    for name, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        yield (page.parent / name).resolve() if name else page.resolve(), anchor
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)$", prose(page))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page in [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/index.md"
+    listed = {index.resolve()} | {target for target, _ in links(index)}
+    assert [page.name for page in ROOT.glob("docs/*.md") if page.resolve() not in listed] == []
 
 
 def blocks(text):

@@ -36,10 +36,14 @@ if TYPE_CHECKING:
     from facepin.faces import Faces as Faces
     from facepin.schemes import Scheme as Scheme
     from facepin.tracking.tracker import Tracker as Tracker
+
+    __version__: str
 else:
     __all__ = list(_MODULES)
 
     def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version("facepin")
         if name not in _MODULES:
             raise AttributeError(f"module 'facepin' has no attribute {name!r}")
         value = globals()[name] = getattr(

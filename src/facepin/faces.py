@@ -44,11 +44,17 @@ class Face:
     """Its track, in video."""
     _: KW_ONLY
     scheme: Scheme
+    """The names of its points."""
     depth: Floats | None = None
+    """(K,)."""
     visibility: Floats | None = None
+    """(K,)."""
     expressions: Floats | None = None
+    """(E,)."""
     gaze: Floats | None = None
+    """(2,): yaw and pitch."""
     rotation: Floats | None = None
+    """(3, 3)."""
 
     def __repr__(self) -> str:
         track = "" if self.id is None else f"id={self.id}, "
@@ -93,6 +99,7 @@ class Faces:
     confidence: Floats
     """(N, K), 0 to 1."""
     scheme: Scheme
+    """The names of the K points, and how they relate."""
     ids: NDArray[np.int64] | None = None
     """(N,) track ids, in video."""
     _: KW_ONLY
@@ -119,7 +126,7 @@ class Faces:
 
     @classmethod
     def empty(cls, scheme: Scheme = NO_POINTS, optional_outputs: Collection[str] = ()) -> Self:
-        """No faces, with the shapes of `scheme` and with those of `OPTIONAL_OUTPUTS` named."""
+        """No faces, with the shapes of `scheme` and with the optional fields named, as "depth"."""
         shapes = _row_shapes(scheme)
         names = ("boxes", "scores", "landmarks", "confidence", *optional_outputs)
         arrays: dict[str, Any] = {name: np.empty((0, *shapes[name]), np.float32) for name in names}
@@ -127,7 +134,12 @@ class Faces:
 
     @classmethod
     def from_boxes(cls, boxes: Floats, scores: Floats) -> Self:
-        """Faces without points, from (N, 4) boxes as x0, y0, x1, y1 and (N,) scores."""
+        """Faces without points, from (N, 4) boxes as x0, y0, x1, y1 and (N,) scores.
+
+        Example:
+            >>> Faces.from_boxes([[160, 90, 360, 330]], [0.9])
+            Faces(1 face, no points)
+        """
         points = np.empty((len(boxes), 0, 2), np.float32)
         return cls(boxes, scores, points, points[..., 0], NO_POINTS)
 

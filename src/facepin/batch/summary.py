@@ -38,14 +38,19 @@ class Summary:
     files: int = 0
     """The inputs that this run took, including those that failed."""
     faces: int = 0
+    """Those in its inputs."""
     failed: int = 0
+    """The inputs that it could not do."""
     errors: dict[str, str] = field(default_factory=dict, repr=False)
     """Why each of the first 1,000 that failed did so, by name."""
     earlier: int = 0
     """The inputs whose results were kept from the run that this one resumed."""
     earlier_failed: int = 0
+    """Those of them that had failed."""
     skipped: Skipped = field(default_factory=Skipped, repr=False)
+    """The files in unsupported formats: `skipped.counts` has their numbers by kind."""
     seconds: float = 0
+    """How long it took."""
 
     @property
     def ok(self) -> bool:

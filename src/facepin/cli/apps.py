@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+import facepin
+
 
 def examples(*commands: str) -> str:
     """The end of a command's `--help`, where only a blank line keeps two lines apart."""
@@ -36,9 +38,7 @@ app.add_typer(study, name="study")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"facepin {version('facepin')}")
+        print(f"facepin {facepin.__version__}")
         raise typer.Exit
 
 
