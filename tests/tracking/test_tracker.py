@@ -5,6 +5,7 @@ import pytest
 import facepin
 from facepin import FacepinError, Faces, Tracker
 from facepin.tracking.shots import Change, CutDetector
+from facepin.tracking.transitions import TransitionDetector
 
 RATE = 30
 
@@ -194,6 +195,25 @@ def test_a_quick_blurred_turn_keeps_the_id(finder, portrait):
         frames.append(cv2.blur(turned, (1 + abs(shift - before), 1)))
         before = shift
     assert [faces.ids.tolist() for faces in run(finder, frames, 15)] == [[0]] * len(frames)
+
+
+def test_a_cut_between_two_scenes_on_black_is_noticed(portrait, astronaut):
+    first, second = np.zeros((2, 480, 640, 3), np.uint8)
+    first[:, :120], second[:, 320:] = portrait[:480, 200:320], astronaut[:480, 100:420]
+    cuts = CutDetector()
+    assert [cuts.compare(frame) for frame in (first, first, second)][1:] == [Change.STEADY, Change.CUT]
+
+
+@pytest.mark.parametrize("mix", [dissolve, wipe, None])
+def test_a_transition_is_noticed_without_following_heads(portrait, astronaut, mix):
+    pan = [astronaut[:400, 3 * i : 3 * i + 400] for i in range(35)]
+    frames = mixed(portrait[:400, :400], pan[0], 15, mix) if mix else pan
+    cuts, transitions, noticed = CutDetector(), TransitionDetector(), []
+    for i, frame in enumerate(frames):
+        cuts.compare(frame)
+        noticed.append(transitions.update(cuts.samples, i / RATE))
+    assert not any(noticed[:10])
+    assert any(noticed) == bool(mix)
 
 
 def test_a_cut_in_dim_footage_is_noticed(portrait, astronaut):

@@ -31,7 +31,7 @@ def needed_scores(boxes: Floats, size: tuple[int, int], threshold: float) -> Flo
     """
     shares = box_sides(boxes).prod(axis=1) / (size[0] * size[1])
     weighted = threshold * np.maximum(shares / _SMALL_SHARE, 1) ** _ODDS_EXPONENT
-    scores: Floats = np.minimum(weighted / (weighted + 1 - threshold), _ALWAYS_MASKED)
+    scores: Floats = np.minimum(weighted / (weighted + (1 - threshold)), _ALWAYS_MASKED)
     return scores
 
 

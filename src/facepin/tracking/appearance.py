@@ -3,7 +3,7 @@
 It is not recognition: it holds only over moments in which pose and light change little.
 """
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 import cv2
 import numpy as np
@@ -50,6 +50,13 @@ class Appearance:
         self.patch = cast(Pixels, patch)
         thumbnail = cv2.resize(patch[_FACE], (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
         self._thumbnail = thumbnail[..., 1].astype(np.float32)
+
+    @classmethod
+    def of_picture(cls, pixels: Pixels) -> Self:
+        """A whole picture, squeezed to the patch's shape."""
+        square: Any = cv2.resize(pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_NEAREST)
+        axis = _SIDE / _SPAN
+        return cls(square, (_SIDE - 1) * (0.5 + 0.5j) - _CENTRE * axis, axis)
 
     def change(self, other: "Appearance") -> float:
         """A quick distance from 0 to 2, which any turn or shift of the face raises."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from facepin.geometry import Floats, Pixels
 from facepin.tracking.appearance import correlation_distance, detail
@@ -27,7 +28,8 @@ _USUAL_RATE, _USUAL_RATE_AFTER_JOLT = 0.2, 0.4  # how quickly the usual change f
 _MAX_UNEXPLAINED = 0.4  # the share of a block's own variance that its best match may leave
 _CUT_UNMATCHED_SHARE = 0.66
 _MAX_EXPOSURE_STEP = 1.25  # the most that flicker or the camera changes the light in a frame
-_MAX_RELIT_DISTANCE = 0.2
+_MAX_RELIT_DISTANCE, _UNRELATED_DISTANCE = 0.2, 0.8
+_BLANK_WEIGHT = 0.25
 _HEAD_MARGIN = 0.4  # how far hair and collar reach past a face's box, as a share of it
 
 
@@ -96,23 +98,27 @@ def _level(before: Pixels, after: Pixels) -> float:
 
 def is_new_scene(before: Pixels, after: Pixels) -> bool:
     """Whether neither motion nor a lamp explains the change between two frames' samples."""
-    return (
-        _unmatched_share(before, after) >= _CUT_UNMATCHED_SHARE
-        and correlation_distance(detail(before), detail(after)) > _MAX_RELIT_DISTANCE
-    )
+    distance = correlation_distance(detail(before), detail(after))
+    if distance <= _MAX_RELIT_DISTANCE:
+        return False
+    unmatched, blank = _match_blocks(before, after)
+    # Any two dark scenes share black blocks. If no detail has stayed, those count for little.
+    blank_weight = _BLANK_WEIGHT if distance >= _UNRELATED_DISTANCE else 1
+    weights = np.where(blank & ~unmatched, blank_weight, 1)
+    return bool(np.average(unmatched, weights=weights) >= _CUT_UNMATCHED_SHARE)
 
 
-def _unmatched_share(before: Pixels, after: Pixels) -> float:
-    """The share of the blocks in `after` that look like nothing near them in `before`."""
+def _match_blocks(before: Pixels, after: Pixels) -> NDArray[np.bool_]:
+    """(2, N): which blocks of `after` look like nothing near them before, and which are blank."""
     old, new = (cv2.blur(samples, (3, 3)) for samples in (before, after))
     gain = (np.median(new) + 1) / (np.median(old) + 1)
     old = cv2.convertScaleAbs(old, alpha=np.clip(gain, 1 / _MAX_EXPOSURE_STEP, _MAX_EXPOSURE_STEP))
-    min_mismatch, unmatched = _MIN_MISMATCH * _level(before, after), []
+    min_variance, blocks = (_MIN_MISMATCH * _level(before, after)) ** 2, []
     for y, x in product(range(0, _HEIGHT, _BLOCK), range(0, _WIDTH, _BLOCK)):
         block = new[y : y + _BLOCK, x : x + _BLOCK]
         top, left = max(0, y - _SEARCH), max(0, x - _SEARCH)
         near = old[top : y + _BLOCK + _SEARCH, left : x + _BLOCK + _SEARCH]
         error = cv2.matchTemplate(near, block, cv2.TM_SQDIFF).min() / block.size
         variance = np.square(cv2.meanStdDev(block)[1]).mean()
-        unmatched.append(error > min_mismatch**2 + _MAX_UNEXPLAINED * variance)
-    return float(np.mean(unmatched))
+        blocks.append((error > min_variance + _MAX_UNEXPLAINED * variance, variance < min_variance))
+    return np.array(blocks).T

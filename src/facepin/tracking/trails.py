@@ -1,34 +1,42 @@
-"""Carrying masks to the frames in which the detector misses a face.
+"""Choosing a video's masks by the evidence of neighbouring frames.
 
-Sightings are joined into trails, and a frame's masks are settled only once the next seconds have
+Detections are joined into trails, and a frame's masks are settled only once the next seconds have
 been seen. Only boxes wait meanwhile, never pixels.
 """
 
-from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from facepin.geometry import Floats
-from facepin.tracking.association import buffered, match_boxes
+from facepin.tracking.association import match_boxes
+from facepin.tracking.trail import (
+    HEAD_MARGIN,
+    LOOK_AHEAD,
+    MIN_HELD_FRAMES,
+    NEIGHBOUR_REACH,
+    Moment,
+    Sighting,
+    Stretch,
+    Trail,
+)
 
 # In seconds.
-_LONGEST_GAP = 2.0
-_LONGEST_GAP_OVER_CUT = 0.3  # a flash, or a hand over the lens, looks like two cuts
-_HOLD = 0.5  # before a trail's first sighting and after its last
-_HOLD_IF_FAINT = 0.1
-_HOLD_AT_EDGE = 4.0  # a face that walks in shows long before enough of it does to be detected
-_SPEED_WINDOW = 0.4
-_LEAST_STEP = 0.001
+_MAX_GAP = 2.0
+_MAX_GAP_OVER_CUT = 0.3  # a flash, or a hand over the lens, looks like two cuts
+_MAX_GAP_IN_DOUBT = 0.3
+_MAX_GAP_IN_STRETCH = 0.5  # after a longer one, it may be another person
+_MIN_STEP = 0.001
 
-_LEAST_HELD_FRAMES = 2
-# The verifier lowers no score past this, so that its mistakes never shorten a mask.
-_MIN_SCORE_TO_HOLD = 0.15
+_LIKELY_FACE, _CERTAIN_FACE = 0.5, 0.85  # scores; one frame at the second is proof enough
+_FACE_SCORE_RATIO = 3.0  # a trail whose mean is this many times what it needs is a face's too
+
 _MIN_IOU = 0.2
-_HEAD_MARGIN = 0.25  # round a face's box, as a share of it
+_MIN_WEAK_IOU = 0.4  # weak detections are many, and would lead a face's trail astray
 
 
 class Sighted(NamedTuple):
@@ -42,9 +50,9 @@ class Sighted(NamedTuple):
     boxes: Floats
     scores: Floats
     needed: Floats
-    """What each must score to be masked with no help from other frames."""
-    clear: NDArray[np.bool_] | None = None
-    """Which of the faces are to stay visible."""
+    """What each must score to be masked in a photo."""
+    transition: bool = False
+    """Whether one shot blends into another here. Masks carry on, under new numbers."""
 
 
 class FrameMasks(NamedTuple):
@@ -53,7 +61,7 @@ class FrameMasks(NamedTuple):
     boxes: Floats
     """(N, 4), with no margin added."""
     trails: NDArray[np.int64]
-    """(N,): each one's trail. Numbers count from 0 and are never reused."""
+    """(N,): each one's number, new after a long gap or a change of shot. None is reused."""
     scores: Floats
     """(N,): its score in this frame; NaN where the mask is carried from other frames."""
     detections: Floats
@@ -64,144 +72,121 @@ class FrameMasks(NamedTuple):
     """(K,)."""
 
 
-class _Moment(NamedTuple):
-    time: float
-    frame: int
-    shot: int
-    size: tuple[int, int]
-
-
-class _Sighting(NamedTuple):
-    moment: _Moment
-    box: Floats
-    score: float
-    clear: bool
-
-
-class _Trail:
-    def __init__(self) -> None:
-        self.sightings: list[_Sighting] = []
-        self.number: int | None = None
-        """Given with its first mask."""
-        self.is_face = False
-        """Whether any sighting reached the score that it needed."""
-        self.sure = False
-        """Whether any sighting was more than faint. Faint ones flicker over all sorts of things."""
-
-    def sighting_at(self, now: _Moment) -> _Sighting | None:
-        i = self._index(now.time)
-        is_seen = i < len(self.sightings) and self.sightings[i].moment is now
-        return self.sightings[i] if is_seen else None
-
-    def mask_at(self, now: _Moment) -> Floats | None:
-        """Moments must be asked for in order."""
-        sightings = self.sightings
-        i = self._index(now.time)
-        if i < len(sightings) and sightings[i].moment is now:
-            box = None if sightings[i].clear else self._whole(sightings[i])
-            del sightings[: max(0, self._index(now.time - _SPEED_WINDOW) - 1)]
-            return box
-        if i == 0:
-            later = min(self._index(sightings[0].moment.time + _SPEED_WINDOW), len(sightings) - 1)
-            return self._beyond(sightings[0], sightings[later], now)
-        if i == len(sightings):
-            return self._beyond(sightings[-1], sightings[0], now)
-        before, after = sightings[i - 1 : i + 1]
-        nearest = min(now.time - before.moment.time, after.moment.time - now.time)
-        if (before.clear and after.clear) or not (self.sure or nearest <= _HOLD_IF_FAINT):
-            return None
-        return _union(self._whole(before), self._whole(after))
-
-    def _whole(self, sighting: _Sighting) -> Floats:
-        """The box, as large as any near it in time: a face partly seen gets too small a one."""
-        time = sighting.moment.time
-        near = self.sightings[self._index(time - _SPEED_WINDOW) : self._index(time + _SPEED_WINDOW)]
-        corners = np.array([other.box for other in near]).reshape(-1, 2, 2)
-        half = (corners[:, 1] - corners[:, 0]).max(axis=0) / 2
-        centre = (sighting.box[:2] + sighting.box[2:]) / 2
-        return np.concatenate([centre - half, centre + half])
-
-    def _index(self, time: float) -> int:
-        return bisect_left(self.sightings, time, key=lambda sighting: sighting.moment.time)
-
-    def _beyond(self, end: _Sighting, inner: _Sighting, now: _Moment) -> Floats | None:
-        """The mask past one `end`, where the face may have stood still or kept its speed."""
-        if end.clear or end.moment.shot != now.shot:
-            return None
-        elapsed = now.time - end.moment.time
-        held = abs(elapsed) <= (_HOLD if self.sure else _HOLD_IF_FAINT)
-        held |= self.sure and abs(now.frame - end.moment.frame) <= _LEAST_HELD_FRAMES
-        if inner is end:
-            return end.box if held else None
-        (head,) = buffered(end.box[None], _HEAD_MARGIN)
-        past_start, past_end = head[:2] < 0, head[2:] > now.size
-        at_edge = self.sure and (past_start | past_end).any()
-        if not (held or (at_edge and abs(elapsed) <= _HOLD_AT_EDGE)):
-            return None
-        shift = (end.box - inner.box).reshape(2, 2).mean(axis=0)
-        box = self._whole(end)
-        moved = box + np.tile(shift, 2) * (elapsed / (end.moment.time - inner.moment.time))
-        leaving = (past_start & (shift < 0)) | (past_end & (shift > 0))
-        if held:
-            return _union(box, moved)
-        return moved if leaving.any() else None
-
-
 class Trails:
-    """Turns each frame's sightings into each frame's masks."""
+    """Turns each frame's detections into each frame's masks.
 
-    def __init__(self) -> None:
-        self.masked = 0
-        """How many faces have had a mask so far. One that leaves and returns counts again."""
-        self._trails: list[_Trail] = []
+    Args:
+        threshold: the finder's, and so the most that a face can have scored where it is missed.
+    """
+
+    def __init__(self, threshold: float) -> None:
+        self._threshold = threshold
+        self._trails: list[Trail] = []
+        self._numbers = count()
+        self._last_transition = -np.inf
+        self._unjudged: deque[tuple[Moment, list[Trail]]] = deque()
+        self._nearby: deque[Moment] = deque()
 
     def masks(self, frames: Iterable[Sighted]) -> Iterator[FrameMasks]:
         """Each frame's masks, in order, a few seconds behind `frames`."""
-        waiting: deque[_Moment] = deque()
+        waiting: deque[Moment] = deque()
         time, shot = -np.inf, 0
         for index, frame in enumerate(frames):
-            time, shot = max(frame.time, time + _LEAST_STEP), shot + frame.cut
-            waiting.append(_Moment(time, index, shot, frame.size))
-            self._extend(waiting[-1], frame)
-            while (
-                time - waiting[0].time > _HOLD_AT_EDGE + _SPEED_WINDOW
-                and len(waiting) > _LEAST_HELD_FRAMES
-            ):
+            time, shot = max(frame.time, time + _MIN_STEP), shot + frame.cut
+            if frame.cut or frame.transition:
+                self._last_transition = time
+            self._judge_before(time - NEIGHBOUR_REACH)
+            waiting.append(now := Moment(time, index, shot, frame.size))
+            self._nearby.append(now)
+            self._unjudged.append((now, self._extend(now, frame)))
+            while time - waiting[0].time > LOOK_AHEAD and len(waiting) > MIN_HELD_FRAMES + 1:
                 yield self._settle(waiting.popleft())
+        self._judge_before(np.inf)
         yield from map(self._settle, waiting)
 
-    def _extend(self, now: _Moment, frame: Sighted) -> None:
-        def is_open(last: _Moment) -> bool:
-            longest = _LONGEST_GAP if last.shot == now.shot else _LONGEST_GAP_OVER_CUT
-            return now.time - last.time <= longest
+    def _extend(self, now: Moment, frame: Sighted) -> list[Trail]:
+        """Add each detection to a trail, and return those."""
+        owners, trails = self._owners(now, frame), []
+        for i, (score, needed) in enumerate(np.stack([frame.scores, frame.needed], 1).tolist()):
+            if (trail := owners.get(i)) is None:
+                self._trails.append(trail := Trail())
+            stretch = trail.sightings[-1].stretch if self._goes_on(trail, now) else Stretch()
+            trail.sightings.append(Sighting(now, frame.boxes[i], score, needed, stretch))
+            trail.is_face |= score >= _CERTAIN_FACE
+            trails.append(trail)
+        return trails
 
-        trails = [trail for trail in self._trails if is_open(trail.sightings[-1].moment)]
-        ends = np.array([trail.sightings[-1].box for trail in trails], np.float32).reshape(-1, 4)
-        owners = match_boxes(frame.boxes, ends, _MIN_IOU, buffer=_HEAD_MARGIN)
-        for i, box in enumerate(frame.boxes):
-            if i in owners:
-                trail = trails[owners[i]]
-            else:
-                self._trails.append(trail := _Trail())
-            clear = frame.clear is not None and bool(frame.clear[i])
-            trail.sightings.append(_Sighting(now, box, float(frame.scores[i]), clear))
-            trail.is_face |= bool(frame.scores[i] >= frame.needed[i])
-            trail.sure |= bool(frame.scores[i] >= _MIN_SCORE_TO_HOLD)
+    def _goes_on(self, trail: Trail, now: Moment) -> bool:
+        """Whether a new sighting can be taken for the same person as its last."""
+        if not trail.sightings or trail.sightings[-1].moment.time < self._last_transition:
+            return False
+        return _is_within(trail, now, _MAX_GAP_IN_STRETCH)
 
-    def _settle(self, now: _Moment) -> FrameMasks:
+    def _owners(self, now: Moment, frame: Sighted) -> dict[int, Trail]:
+        """As in ByteTrack, faces choose first, and take a weak detection only if none is left."""
+        faces, doubtful = [], []
+        for trail in self._trails:
+            is_same_shot = trail.sightings[-1].moment.shot == now.shot
+            if not trail.is_face:
+                if is_same_shot and _is_within(trail, now, _MAX_GAP_IN_DOUBT):
+                    doubtful.append(trail)
+            elif _is_within(trail, now, _MAX_GAP if is_same_shot else _MAX_GAP_OVER_CUT):
+                faces.append(trail)
+        in_view = [trail for trail in faces if _is_within(trail, now, NEIGHBOUR_REACH)]
+        strong, every = np.flatnonzero(frame.scores >= frame.needed), np.arange(len(frame.scores))
+        owners: dict[int, Trail] = {}
+        for candidates, rows, min_iou in [
+            (in_view, strong, _MIN_IOU),
+            (faces, strong, _MIN_IOU),
+            (faces, every, _MIN_WEAK_IOU),
+            (doubtful, every, _MIN_WEAK_IOU),
+        ]:
+            taken = set(owners.values())
+            trails = [trail for trail in candidates if trail not in taken]
+            free = [row for row in rows.tolist() if row not in owners]
+            if trails and free:
+                ends = np.array([trail.sightings[-1].box for trail in trails])
+                matches = match_boxes(frame.boxes[free], ends, min_iou, buffer=HEAD_MARGIN)
+                owners |= {free[i]: trails[j] for i, j in matches.items()}
+        return owners
+
+    def _judge_before(self, time: float) -> None:
+        """Weigh each sighting by its trail's mean score over the frames round it.
+
+        A real face scores much the same in the next frame, and a chance likeness does not.
+        """
+        while self._unjudged and self._unjudged[0][0].time < time:
+            moment, trails = self._unjudged.popleft()
+            start, end = moment.time - NEIGHBOUR_REACH, moment.time + NEIGHBOUR_REACH
+            while self._nearby[0].time < start:
+                self._nearby.popleft()
+            frames = sum(m.shot == moment.shot and m.time < end for m in self._nearby)
+            for trail in trails:
+                sighting = trail.sighting_at(moment)
+                assert sighting is not None
+                near = [s for s in trail.between(start, end) if s.moment.shot == moment.shot]
+                mean = self._threshold + sum(s.score - self._threshold for s in near) / frames
+                sighting.is_credible = sighting.score >= _LIKELY_FACE or mean >= sighting.needed
+                trail.is_face |= mean >= min(_FACE_SCORE_RATIO * sighting.needed, _LIKELY_FACE)
+
+    def _settle(self, now: Moment) -> FrameMasks:
         boxes, numbers, scores, detections, weak, alive = [], [], [], [], [], []
         for trail in self._trails:
-            sighting, box = trail.sighting_at(now), trail.mask_at(now)
-            if box is not None and trail.is_face:
-                if trail.number is None:
-                    trail.number, self.masked = self.masked, self.masked + 1
-                boxes.append(box)
-                numbers.append(trail.number)
-                scores.append(sighting.score if sighting else np.nan)
-                detections.append(sighting.box if sighting else np.full(4, np.nan))
-            elif sighting and not trail.is_face:
+            sighting, mask = trail.sighting_at(now), trail.mask_at(now)
+            if mask:
+                # A long gap is masked under both numbers, in case only one is kept clear.
+                for stretch in dict.fromkeys(source.stretch for source in mask.sources):
+                    if stretch.number is None:
+                        stretch.number = next(self._numbers)
+                    boxes.append(mask.box)
+                    numbers.append(stretch.number)
+                    scores.append(sighting.score if sighting else np.nan)
+                    detections.append(sighting.box if sighting else np.full(4, np.nan))
+            elif sighting:
                 weak.append(sighting)
-            if box is not None or trail.sightings[-1].moment.time >= now.time:
+            if sighting:
+                trail.forget_before(now)
+            if mask or trail.sightings[-1].moment.time >= now.time:
                 alive.append(trail)
         self._trails = alive
         return FrameMasks(
@@ -214,5 +199,8 @@ class Trails:
         )
 
 
-def _union(a: Floats, b: Floats) -> Floats:
-    return np.concatenate([np.minimum(a[:2], b[:2]), np.maximum(a[2:], b[2:])])
+def _is_within(trail: Trail, now: Moment, seconds: float) -> bool:
+    """Whether it was seen in that time. In a slow video, the shot's last frame will do too."""
+    last = trail.sightings[-1].moment
+    is_next = (now.frame, now.shot) == (last.frame + 1, last.shot)
+    return now.time - last.time <= (_MAX_GAP if is_next else seconds)

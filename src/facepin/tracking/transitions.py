@@ -94,6 +94,20 @@ class WipeDetector:
         return any(_is_wipe(*span, self._history.samples[-2], samples) for span in spans)
 
 
+class TransitionDetector:
+    """Tests the whole picture for a dissolve or a wipe, where no heads are followed closely."""
+
+    def __init__(self) -> None:
+        self._dissolves, self._wipes = DissolveDetector(), WipeDetector()
+
+    def update(self, samples: Pixels, time: float) -> bool:
+        """Whether one is noticed at the frame with these `CutDetector.samples`."""
+        if self._wipes.update(samples, time):
+            self._wipes = WipeDetector()
+            return True
+        return self._dissolves.update(Appearance.of_picture(samples), time, urgent=False)
+
+
 def _is_dissolve(start: _Head, middle: _Head, end: _Head) -> bool:
     if middle.edge_strength >= (1 - _MIN_EDGE_LOSS) * max(start.edge_strength, end.edge_strength):
         return False  # the quickest test, and it settles most

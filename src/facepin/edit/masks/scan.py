@@ -31,6 +31,7 @@ from facepin.media.pages import Page, Pages
 from facepin.media.video_frame import VideoFrame
 from facepin.tracking.shots import Change, CutDetector
 from facepin.tracking.trails import Sighted, Trails
+from facepin.tracking.transitions import TransitionDetector
 
 _SAME_FACE_IOU = 0.5
 _MOST_WEAK_DETECTIONS = 5  # a frame
@@ -105,13 +106,14 @@ def still_masks(
 def _along_trails(
     frames: Iterable[list[_Field]], threshold: float, margin: float
 ) -> Iterator[FrameMasks]:
-    cuts = CutDetector()
+    cuts, transitions = CutDetector(), TransitionDetector()
     waiting: deque[list[Sighted]] = deque()
 
     def sighted(time: float, pixels: Pixels, faces: Faces) -> Sighted:
         cut, size = cuts.compare(pixels) is Change.CUT, (pixels.shape[1], pixels.shape[0])
         needed = needed_scores(faces.boxes, size, threshold)
-        return Sighted(time, size, cut, face_boxes(faces), faces.scores, needed)
+        transition = transitions.update(cuts.samples, time)
+        return Sighted(time, size, cut, face_boxes(faces), faces.scores, needed, transition)
 
     def sightings() -> Iterator[Sighted]:
         for fields in frames:
@@ -120,7 +122,7 @@ def _along_trails(
 
     # A trail may go on over a cut. Its track does not, or keeping one person would uncover another.
     tracks: defaultdict[int, int] = defaultdict(count().__next__)
-    carried = Trails().masks(sightings())
+    carried = Trails(threshold).masks(sightings())
     for number, first in enumerate(carried):
         fields = waiting.popleft()
         time, size, cut = fields[0].time, fields[0].size, any(field.cut for field in fields)
