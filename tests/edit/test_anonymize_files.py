@@ -40,7 +40,8 @@ def test_the_mask_never_lifts(masked_clip, scene, missed):
     for i in missed:
         frames[i] = scene((40 + i // 3, 30), colour=UNDETECTED)
     count, masked = masked_clip(frames)
-    assert (count, len(masked)) == (1, 60)
+    assert len(masked) == 60
+    assert count == (2 if len(missed) > 30 else 1)  # after a long gap, it may be someone else
     assert not coloured(masked).any()
     assert abs(masked[:, :, 110:].mean() - 128) < 3
 

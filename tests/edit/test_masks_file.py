@@ -142,7 +142,7 @@ def test_a_broken_video_has_masks_for_its_good_frames(here, write_clip, red_find
 
 
 def test_no_track_goes_on_over_a_cut(here, write_clip, scene, red_finder):
-    write_clip("a.mp4", [scene((40, 30))] * 2 + [scene((42, 30), ground=240)] * 2)
+    write_clip("a.mp4", [scene((40, 30))] * 2 + [scene((42, 30), ground=0)] * 2)
     anonymize_file("a.mp4", "b.mp4", red_finder, save_masks="m.jsonl")
     frames = map(json.loads, (here / "m.jsonl").read_text().splitlines()[1:-1])
     assert [[mask["track"] for mask in frame["masks"]] for frame in frames] == [[0], [0], [1], [1]]

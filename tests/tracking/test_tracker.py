@@ -201,7 +201,10 @@ def test_a_cut_between_two_scenes_on_black_is_noticed(portrait, astronaut):
     first, second = np.zeros((2, 480, 640, 3), np.uint8)
     first[:, :120], second[:, 320:] = portrait[:480, 200:320], astronaut[:480, 100:420]
     cuts = CutDetector()
-    assert [cuts.compare(frame) for frame in (first, first, second)][1:] == [Change.STEADY, Change.CUT]
+    assert [cuts.compare(frame) for frame in (first, first, second)][1:] == [
+        Change.STEADY,
+        Change.CUT,
+    ]
 
 
 @pytest.mark.parametrize("mix", [dissolve, wipe, None])

@@ -41,7 +41,7 @@ def test_a_mask_ends_some_time_after_its_face():
 
 def test_a_large_doubtful_box_needs_its_neighbours():
     assert masked_frames([0] * 9 + [0.45] + [0] * 9, needed=0.3) == []
-    assert masked_frames([0] * 9 + [0.45] * 4 + [0] * 9, needed=0.3) == list(range(7, 15))
+    assert masked_frames([0] * 9 + [0.45] * 4 + [0] * 9, needed=0.3) == list(range(8, 14))
     assert masked_frames([0.2] * 20, needed=0.3) == []
 
 

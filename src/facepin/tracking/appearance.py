@@ -95,6 +95,7 @@ def _as_bytes(values: Floats) -> Any:
 
 
 def correlation_distance(a: Floats, b: Floats) -> float:
-    """One less their correlation; 1 if either is blank."""
+    """One less their correlation; 1 if only one is blank."""
     distance = 1 - cv2.compareHist(a.ravel(), b.ravel(), cv2.HISTCMP_CORREL)
-    return distance if distance or np.ptp(a) * np.ptp(b) else 1.0  # OpenCV calls blanks alike
+    # OpenCV calls a blank like anything.
+    return distance if distance else float((np.ptp(a) == 0) != (np.ptp(b) == 0))
