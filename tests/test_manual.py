@@ -17,9 +17,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from typer.main import get_command
 
 import facepin
 from facepin import batch, datasets
+from facepin.cli.commands import app
 from facepin.engine.catalogue import model_path
 
 ROOT = Path(__file__).parent.parent
@@ -69,6 +71,26 @@ def test_the_index_lists_every_page():
     index = ROOT / "docs/index.md"
     listed = {index.resolve()} | {target for target, _ in links(index)}
     assert [page.name for page in ROOT.glob("docs/*.md") if page.resolve() not in listed] == []
+
+
+def unknown_words(command_line):
+    """The subcommand or options in it that `facepin` does not have."""
+    command, words = get_command(app), command_line.split()[1:]
+    while hasattr(command, "commands") and not words[0].startswith("-"):
+        if words[0] not in command.commands:
+            return words[:1]
+        command = command.commands[words.pop(0)]
+    known = {"--help"}.union(*(option.opts + option.secondary_opts for option in command.params))
+    return [word for word in words if re.match(r"--?[a-z]", word) and word not in known]
+
+
+def test_every_command_that_is_shown_exists():
+    assert unknown_words("facepin train landmarks a/ -o a.onnx --minuets 1") == ["--minuets"]
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    shell = "\n".join(re.findall(r"(?ms)^ *```sh\n(.*?)```", manual))
+    shown = re.findall(r"\bfacepin [a-z][^#&|\n]*", shell)
+    assert len(shown) > 50
+    assert {line: words for line in shown if (words := unknown_words(line))} == {}
 
 
 def blocks(text):
