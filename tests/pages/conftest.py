@@ -15,7 +15,7 @@ from facepin.pages.labelling.app import server_for
 from facepin.pages.labelling.session import Session
 
 from . import browsers
-from .labelling_page import LabellingPage
+from .page import Page
 
 FIVE = np.float32([[-0.2, -0.2], [0.2, -0.2], [0, 0], [-0.15, 0.2], [0.15, 0.2]])
 
@@ -89,13 +89,10 @@ def start(photos, square_finder):
 
 
 @pytest.fixture
-def serve(start):
-    """Starts a real server, on a free port unless one is given. `finish` stops it."""
+def run_server():
+    """Runs a real server within its session. `finish` stops it."""
 
-    def make(port=0, **options):
-        session = start(**options)
-        server = server_for(session, port)
-
+    def make(server, session):
         def run():
             with session:
                 server.run()
@@ -114,6 +111,17 @@ def serve(start):
         yield make
 
 
+@pytest.fixture
+def serve(start, run_server):
+    """Starts the labelling page's server, on a free port unless one is given."""
+
+    def make(port=0, **options):
+        session = start(**options)
+        return run_server(server_for(session, port), session)
+
+    return make
+
+
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
 def browser(request):
     names = (request.param, f"{request.param}-browser", f"{request.param}-esr")
@@ -125,13 +133,13 @@ def browser(request):
 
 
 @pytest.fixture
-def visit(browser, serve):
+def visit(browser, run_server):
     """Opens a server's page in a new tab. Tabs close before their servers stop."""
     tabs = []
 
     def make(server):
         tabs.append(browser())
-        return LabellingPage(tabs[-1], server.address)
+        return Page(tabs[-1], server.address)
 
     yield make
     for tab in tabs:

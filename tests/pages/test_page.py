@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from facepin import Scheme
 
-from .labelling_page import wait_for
+from .page import wait_for
 
 EYE, NOSE = [130, 130], [150, 150]  # as proposed in a.png and c.png
 SMALL, LARGE = [20, 20, 120, 120], [180, 60, 380, 260]  # the faces of b.png; LARGE comes first

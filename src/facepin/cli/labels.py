@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from facepin.cli import options
+from facepin.cli import options, page_options
 from facepin.cli.apps import app, examples
 from facepin.cli.label_options import (
     Labels,
@@ -43,11 +43,9 @@ def label(
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save here, not in FOLDER/labels.jsonl.")
     ] = None,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="8765 if it is free.")] = None,
-    browser: Annotated[bool, typer.Option(help="Open the page in a web browser.")] = True,
-    follow_links: Annotated[
-        bool, typer.Option("--follow-links", help="Show photos that links lead to outside FOLDER.")
-    ] = False,
+    port: page_options.Port = None,
+    browser: page_options.Browser = True,
+    follow_links: page_options.FollowLinks = False,
 ) -> None:
     """Label faces in a local web page, starting from a model's proposals."""
     with needs_extra("label"):
@@ -64,8 +62,7 @@ def label(
         threshold=threshold,
     )
     server = server_for(session, port)
-    if links := session.folder.links_left_out:
-        typer.echo(f"Links out of the folder, skipped without --follow-links: {links:,}", err=True)
+    page_options.report_links(session.folder.links_left_out)
     photos, file = len(session.folder.photos), session.store.path
     typer.echo(f"Photos: {photos:,}. Every edit is saved in {file}.", err=True)
     typer.echo(f"Label them at {server.address} and press Ctrl+C here when you have finished.")

@@ -32,6 +32,12 @@ def fingerprint(path: StrPath) -> str:
     return digest.hexdigest()[:32]
 
 
+def file_stamp(path: Path) -> tuple[int, int] | None:
+    """Its size, and when it was last written; None if it is missing."""
+    status = path.stat() if path.exists() else None
+    return (status.st_size, status.st_mtime_ns) if status else None
+
+
 def write_scan(file: IO[bytes], image: str, start: Start, frames: Iterable[FrameMasks]) -> None:
     """Write the lines of one photo or video."""
     file.write(to_line(image, start))
@@ -83,14 +89,11 @@ class MasksFile:
                 section.add(entry, offset)
 
         read_entries(self.path, take)
-        self._stamp = self._stamp_on_disk()
+        self._stamp = file_stamp(self.path)
         self._by_fingerprint: dict[str, list[Section]] = {}
         for section in sections.values():
-            if section.start is None:
-                raise FacepinError(
-                    f"{self.path}: it edits {section.image}, but has no masks for it"
-                )
-            self._by_fingerprint.setdefault(section.start.fingerprint, []).append(section)
+            start = section.check_started(self.path)
+            self._by_fingerprint.setdefault(start.fingerprint, []).append(section)
 
     def section_for(self, source: StrPath) -> Section:
         """The one for this content. Names count only to tell copies of one file apart.
@@ -116,11 +119,7 @@ class MasksFile:
 
     def frames(self, section: Section) -> Iterator[FrameMasks]:
         with self.path.open("rb") as file:
-            if self._stamp_on_disk() != self._stamp:
+            if file_stamp(self.path) != self._stamp:
                 raise FacepinError(f"{self.path} has changed since the run began: start again")
             for offset in section.offsets:
                 yield read_frame(file, offset)
-
-    def _stamp_on_disk(self) -> tuple[int, int]:
-        status = self.path.stat()
-        return status.st_size, status.st_mtime_ns

@@ -74,6 +74,18 @@ def with_margin(box: Box, margin: float) -> Box:
     return math.floor(x0 - by), math.floor(y0 - by), math.ceil(x1 + by), math.ceil(y1 + by)
 
 
+def without_margin(box: Box, margin: float) -> Box:
+    """About the box that `with_margin` was given."""
+    x0, y0, x1, y1 = box
+    by = min(longer_side(box) * margin / (1 + 2 * margin), (x1 - x0) / 3, (y1 - y0) / 3)
+    return x0 + by, y0 + by, x1 - by, y1 - by
+
+
+def holds_centre_of(box: Box, other: Box) -> bool:
+    x, y = (other[0] + other[2]) / 2, (other[1] + other[3]) / 2
+    return box[0] <= x <= box[2] and box[1] <= y <= box[3]
+
+
 def touches_picture(box: Box, size: tuple[int, int]) -> bool:
     return box[2] > -0.5 and box[3] > -0.5 and box[0] < size[0] - 0.5 and box[1] < size[1] - 0.5
 

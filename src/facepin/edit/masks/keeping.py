@@ -4,6 +4,8 @@ import math
 from collections.abc import Container
 from typing import NamedTuple
 
+import numpy as np
+
 from facepin.edit.masks.frames import Box, Mask, Track, box_array, longer_side
 from facepin.edit.masks.painting import Cover
 from facepin.faces import Faces
@@ -11,7 +13,8 @@ from facepin.geometry import box_iou
 from facepin.tracking.association import best_pairs
 
 _LEAST_IOU = 0.1
-_CONFIDENT_REACH = 0.6  # farther out, a confident detection may be of someone just behind
+# Farther off, a confident detection may be of someone just behind.
+_CONFIDENT_IOU, _CONFIDENT_REACH = 0.25, 0.75
 _DUPLICATE_IOU = 0.3
 # In sizes of the kept face.
 _LARGEST_DUPLICATE = 2.5
@@ -60,15 +63,20 @@ def settle(masks: list[Mask], kept: Container[Track], real: Container[Track]) ->
 
 
 def masks_of(faces: Faces, masks: list[Mask]) -> dict[Track, int]:
-    """For each track among `masks` that is one of `faces`, that face's row."""
-    boxes = [mask.core for mask in masks]
-    overlaps = box_iou(box_array(boxes), faces.boxes)
+    """For each track among `masks` that is one of `faces`, that face's row.
+
+    Two finders' boxes for a small or turned face may be far apart, so overlap alone does not tell.
+    """
+    overlaps = box_iou(box_array([mask.core for mask in masks]), faces.boxes)
+    affinities = np.zeros_like(overlaps)
     for i, row in zip(*overlaps.nonzero(), strict=True):
-        # A weak detection's box may be far off, so overlap alone does not tell.
-        reach = _CONFIDENT_REACH if masks[i].is_confident else 1
-        if not _is_on_face(boxes[i], faces.boxes[row].tolist(), reach):
-            overlaps[i, row] = 0
-    return {masks[i].track: row for i, row in best_pairs(overlaps, _LEAST_IOU)}
+        box, face, overlap = masks[i].core, faces.boxes[row].tolist(), overlaps[i, row]
+        if not masks[i].is_confident:
+            affinities[i, row] = overlap * _is_on_face(box, face)
+        elif overlap >= _CONFIDENT_IOU:
+            smaller, larger = sorted([box, face], key=longer_side)
+            affinities[i, row] = (1 + overlap) * _is_on_face(smaller, larger, _CONFIDENT_REACH)
+    return {masks[i].track: row for i, row in best_pairs(affinities, _LEAST_IOU)}
 
 
 def _is_on_face(box: Box, face: Box, reach: float = 1) -> bool:

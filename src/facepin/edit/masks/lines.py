@@ -110,15 +110,15 @@ def _frame(record: Record) -> FrameMasks:
     masks, weak = [], []
     for item in _list(record["masks"]):
         _check_keys(item, ["box"], ["track", "score", "face"])
-        track, box = _track(item.get("track", UNNAMED_TRACK)), _box(item["box"])
+        track, box = as_track(item.get("track", UNNAMED_TRACK)), as_box(item["box"])
         if fault := box_fault(box, size):
             raise FacepinError(fault)
         score = _optional_number(item.get("score"))
-        face = _box(item["face"]) if "face" in item else None
+        face = as_box(item["face"]) if "face" in item else None
         masks.append(Mask(track, box, score, face, by_user=isinstance(track, str)))
     for item in _list(record.get("weak", [])):
         _check_keys(item, WeakDetection._fields)
-        weak.append(WeakDetection(_box(item["box"]), _number(item["score"])))
+        weak.append(WeakDetection(as_box(item["box"]), _number(item["score"])))
     time, cut = _optional_number(record.get("time")), record.get("cut") is True
     return FrameMasks(_count(record["frame"]), time, size, cut, masks, weak)
 
@@ -131,13 +131,13 @@ def _edit(record: Record) -> Edit:
     first, last = _count(record["from"]), _count(record["to"])
     if last < first:
         raise FacepinError(f"the frames from {first} to {last} end before they start")
-    boxes = tuple(map(_box, _list(record.get("boxes", []))))
+    boxes = tuple(map(as_box, _list(record.get("boxes", []))))
     if action == "draw" and not boxes:
         raise FacepinError('"boxes" is empty')
-    shift = _box(record.get("by", [0, 0, 0, 0]))
+    shift = as_box(record.get("by", [0, 0, 0, 0]))
     if shift[0] - shift[2] >= 1 or shift[1] - shift[3] >= 1:
         raise FacepinError(f"moving its edges by {list(shift)} leaves nothing of a mask")
-    return Edit(action, _track(record[action]), first, last, boxes, shift)
+    return Edit(action, as_track(record[action]), first, last, boxes, shift)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
@@ -185,11 +185,11 @@ def _count(value: Any) -> int:
     return value
 
 
-def _track(value: Any) -> Track:
+def as_track(value: Any) -> Track:
     return value if isinstance(value, str) else _count(value)
 
 
-def _box(value: Any) -> Box:
+def as_box(value: Any) -> Box:
     if not (isinstance(value, list) and len(value) == 4 and all(map(_is_number, value))):
         raise FacepinError(f"expected four numbers, for x0, y0, x1, y1; got {value!r:.60}")
     return cast(Box, tuple(value))

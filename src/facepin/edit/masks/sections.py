@@ -2,6 +2,7 @@
 
 from array import array
 from dataclasses import dataclass
+from pathlib import Path
 
 from facepin.edit.masks.edits import Edit, apply_edits
 from facepin.edit.masks.frames import Box, FrameMasks, Track, box_fault
@@ -75,6 +76,12 @@ class Section:
         else:
             self._summarize(entry)
             self.offsets.append(offset)
+
+    def check_started(self, path: Path) -> Start:
+        """Once the whole file at `path` is read. Edits under a misspelt name would be lost."""
+        if self.start is None:
+            raise FacepinError(f"{path}: it edits {self.image}, but has no masks for it")
+        return self.start
 
     def check(self, edits: list[Edit], frame_count: int, size: tuple[int, int]) -> None:
         """Raise a `FacepinError` if one of the edits could not take effect as it is written."""

@@ -1,7 +1,7 @@
 """How far the labelling of a folder has come."""
 
 from facepin.datasets import LabelledImage
-from facepin.pages.labelling.folder import Photo
+from facepin.pages.folder import Photo
 
 
 class Progress:

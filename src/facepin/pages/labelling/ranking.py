@@ -10,7 +10,7 @@ from typing import NamedTuple
 from facepin.datasets import LabelledFace
 from facepin.engine.finder import Finder
 from facepin.errors import FacepinError, ImageError
-from facepin.pages.labelling.folder import PhotoFolder
+from facepin.pages.folder import PhotoFolder
 from facepin.pages.labelling.store import Store
 
 _LARGE_ENOUGH = 250  # pixels; a larger face is no easier to label

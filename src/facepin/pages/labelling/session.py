@@ -16,7 +16,7 @@ from facepin.datasets.text import as_box
 from facepin.engine.finder import Finder
 from facepin.errors import ImageError, LabelError
 from facepin.media.picture import Picture
-from facepin.pages.labelling.folder import PhotoFolder, searchable
+from facepin.pages.folder import PhotoFolder, searchable
 from facepin.pages.labelling.progress import Progress, is_confirmed_empty
 from facepin.pages.labelling.proposer import Proposer, has_unplaced_points, model_scheme
 from facepin.pages.labelling.ranking import UNRANKED, Ranker

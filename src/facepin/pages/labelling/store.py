@@ -19,7 +19,7 @@ from facepin.errors import LabelError
 from facepin.files import atomic
 from facepin.media.folders import walk
 from facepin.pages.endpoints import ConflictError
-from facepin.pages.labelling.folder import Photo, PhotoFolder
+from facepin.pages.folder import Photo, PhotoFolder
 from facepin.schemes import NO_POINTS, Scheme
 
 

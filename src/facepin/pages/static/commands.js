@@ -44,7 +44,7 @@ export class Commands {
     });
     // A click leaves the focus with the picture, so that Enter keeps its meaning.
     addEventListener("mousedown", (event) => {
-      if (event.target.closest("dialog, input")) return;
+      if (event.target.closest("dialog, input, select")) return;
       document.activeElement.blur();
       if (event.target.closest("button")) event.preventDefault();
     });
@@ -53,10 +53,9 @@ export class Commands {
 
 // Such as "n" or "ctrl+z"; null if the key is meant for a text field, a button or a dialog.
 export function keyOf(event) {
-  const pressesButton = event.key === "Enter" && event.target.closest("button");
-  if (event.target.closest("input") || pressesButton || document.querySelector("dialog[open]")) {
-    return null;
-  }
+  const pressesButton = ["Enter", " "].includes(event.key) && event.target.closest("button");
+  const isInField = event.target.closest("input, select");
+  if (isInField || pressesButton || document.querySelector("dialog[open]")) return null;
   if (event.altKey) return null;
   return (event.ctrlKey || event.metaKey ? "ctrl+" : "") + event.key.toLowerCase();
 }

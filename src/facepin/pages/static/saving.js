@@ -15,6 +15,10 @@ export class Saver {
     addEventListener("beforeunload", (event) => this.#unsent.size && event.preventDefault());
   }
 
+  get isEmpty() {
+    return this.#unsent.size === 0;
+  }
+
   has(key) {
     return this.#unsent.has(key);
   }

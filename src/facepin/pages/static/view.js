@@ -70,14 +70,14 @@ export class View {
     if (!boxes.contains(boxes.grown(this.visible, -20 / this.scale), point)) this.centreOn(point);
   }
 
-  // Starts a new drawing.
-  drawPhoto(image) {
+  // Starts a new drawing. A reduced image is drawn at the picture's own `sides`.
+  drawPhoto(image, sides = [image?.width, image?.height]) {
     const { canvas, context, size, scale } = this;
     [canvas.width, canvas.height] = size.map((side) => Math.round(side * devicePixelRatio));
     context.scale(devicePixelRatio, devicePixelRatio);
     if (!image) return;
     const [x, y] = this.toScreen([-0.5, -0.5]);
-    context.drawImage(image, x, y, image.width * scale, image.height * scale);
+    context.drawImage(image, x, y, ...sides.map((side) => side * scale));
   }
 
   drawBox(box, colour, { dashed = false, handles = false } = {}) {

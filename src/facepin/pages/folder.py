@@ -1,13 +1,15 @@
-"""The photos of a folder, which may come and go while it is being labelled."""
+"""The photos of a folder, which may come and go while a page works on it."""
 
 import hashlib
 import os
 import unicodedata
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
 from facepin.errors import ImageError, LabelError
 from facepin.media.folders import walk
+from facepin.media.images import SUFFIXES
 from facepin.pages.endpoints import NotFoundError
 
 
@@ -23,10 +25,17 @@ class Photo(NamedTuple):
 class PhotoFolder:
     """The page knows a photo by a key, so it can ask for no other file."""
 
-    def __init__(self, path: Path, follow_links: bool) -> None:
+    def __init__(
+        self,
+        path: Path,
+        follow_links: bool,
+        suffixes: Container[str] = SUFFIXES,
+        leave_out: Path | None = None,
+    ) -> None:
         if not path.is_dir():
             raise LabelError(f"{path} is not a folder of photos")
         self.path, self._root = path, None if follow_links else path.resolve()
+        self._suffixes, self._leave_out = suffixes, leave_out
         self.photos: dict[str, Photo] = {}
         """Those of the last scan, by key. The mapping is replaced, never changed."""
         self.links_left_out = 0
@@ -39,7 +48,7 @@ class PhotoFolder:
 
     def scan(self) -> None:
         """List the folder again."""
-        paths = list(walk(self.path))
+        paths = list(walk(self.path, self._suffixes, self._leave_out))
         known = {photo.path: key for key, photo in self._seen.items()}
         photos = {}
         for path in paths:

@@ -11,8 +11,8 @@ def wait_for(condition):
     return result
 
 
-class LabellingPage:
-    """The page as a user works it. Points are in the photo's coordinates."""
+class Page:
+    """A page as a user works it. Points are in the picture's coordinates."""
 
     def __init__(self, tab, address):
         self.tab = tab
@@ -24,9 +24,9 @@ class LabellingPage:
 
     def settle(self):
         """Until the last action is over, and its edit saved or refused."""
-        busy = "!document.querySelector('#conflict[open]') && document.body.ariaBusy !== 'false'"
-        assert wait_for(lambda: not self.tab.evaluate(busy))
-        assert wait_for(lambda: self.text("saved") != "Saving\u2026" or self.is_open("conflict"))
+        asks = "!!document.querySelector('#conflict[open], #replace[open]')"
+        assert wait_for(lambda: self.tab.evaluate(f"{asks} || document.body.ariaBusy === 'false'"))
+        assert wait_for(lambda: self.text("saved") != "Saving\u2026" or self.tab.evaluate(asks))
 
     def element(self, selector, member):
         return self.tab.evaluate(f"document.querySelector({json.dumps(selector)}).{member}")
@@ -77,8 +77,11 @@ class LabellingPage:
     def drag(self, start, end):
         self.mouse(self.spot(start), "down", self.spot(end), "up")
 
-    def open(self, name):
-        selector = f"#photos [title={json.dumps(name)}]"
+    def open(self, name, list_id="photos"):
+        selector = f"#{list_id} [title={json.dumps(name)}]"
+        self.click_when_there(selector)
+        self.shows("name", name)
+
+    def click_when_there(self, selector):
         assert wait_for(lambda: self.tab.evaluate(f"!!document.querySelector({selector!r})"))
         self.click(selector)
-        self.shows("name", name)
