@@ -11,6 +11,7 @@ BENCHMARKS = (
     "speed",
     "floors",
     "tracking",
+    "masks",
     "video",
     "archives",
     "rowley",

@@ -1,6 +1,5 @@
 """Tracking: ids on real footage, steadiness, the range of lips and lids, and speed."""
 
-import os
 import statistics
 import subprocess
 import tempfile
@@ -12,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from common import arguments, processor, publish
-from video import RATE, talking_heads
+from video import RATE, talking_heads, use_one_core
 
 import facepin
 from facepin.media.video_reader import VideoReader
@@ -144,8 +143,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=["ids", "steadiness", "travel", "speed"])
     options = parser.parse_args()
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # children inherit the one core
-    cv2.setNumThreads(1)
+    use_one_core()
     finder, clips = facepin.Finder(threads=1), talking_heads(options.data)
     python = options.mediapipe_python
     parts = {
