@@ -159,7 +159,7 @@ def fade(first, second, share):
     return (first if share < 0.5 else second) * max(0, 2.2 * abs(share - 0.5) - 0.1)
 
 
-@pytest.mark.parametrize("count", [6, 15, 45])
+@pytest.mark.parametrize("count", [2, 3, 6, 15, 45])
 def test_no_id_survives_a_dissolve_within_one_studio(finder, heads, count):
     results = run(finder, mixed(stage((heads[0], 200)), stage((heads[1], 200)), count, dissolve))
     ids = [faces.ids.tolist() for faces in results]
@@ -214,7 +214,8 @@ def test_a_transition_is_noticed_without_following_heads(portrait, astronaut, mi
     cuts, transitions, noticed = CutDetector(), TransitionDetector(), []
     for i, frame in enumerate(frames):
         cuts.compare(frame)
-        noticed.append(transitions.update(cuts.samples, i / RATE))
+        transitions.update(cuts.samples, i / RATE, urgent=False)
+        noticed.append(transitions.has_wiped() or transitions.has_dissolved())
     assert not any(noticed[:10])
     assert any(noticed) == bool(mix)
 

@@ -18,6 +18,7 @@ _SLIP_MEMORY = 0.3
 _PLAIN_CHANGE = 0.08  # needs no closer look; a talking face changes by under 0.03 a frame
 _RESIDUAL, _RESIDUAL_A_SECOND = 0.05, 0.3
 _MAX_STEADY_RESIDUAL, _MAX_RESIDUAL = 0.15, 0.4  # before and after allowing for a turn
+_TURN_RESIDUAL = 0.1
 _RESIDUAL_GROWTH = 2.0  # from one frame of a turn to the next
 _MAX_SLIP = 0.16  # face sizes
 _RECENT_DECAY = 0.75  # what is left of the recent change after a frame
@@ -64,6 +65,11 @@ class Track:
     def is_calm(self) -> bool:
         """Whether it has looked much the same for the last few frames."""
         return self._recent_change <= _PLAIN_CHANGE
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether it has just changed as only a quick turn, or another person, would explain."""
+        return self._recent_residual > _TURN_RESIDUAL
 
     def continues_as(self, appearance: Appearance, time: float) -> bool:
         """Whether the face in the very next frame can be this one."""

@@ -23,7 +23,7 @@ from facepin.tracking.association import buffered, match_boxes
 from facepin.tracking.observation import Frame, Observation
 from facepin.tracking.shots import Change, CutDetector
 from facepin.tracking.track import Track
-from facepin.tracking.transitions import WipeDetector
+from facepin.tracking.transitions import TransitionDetector
 
 # In seconds.
 _MAX_LOST = 1.5  # how long a face that has vanished keeps its id
@@ -32,6 +32,7 @@ _PROBATION = 0.2  # how long a doubtful new face must be detected before it gets
 _MAX_GAP_ON_PROBATION = 0.05
 _MAX_STEP_FOR_PROBATION = 0.5  # between frames; the first frame, too, is taken as a photo
 _JUST_LOST, _LOST_SEARCH_INTERVAL = 0.2, 0.1  # a face is sought on every frame, then less often
+_QUICK_DISSOLVE = 0.35
 _MIN_STEP = 0.001
 _QUIET_FACTOR = 3  # times `detect_every`, where nothing but the faces moves
 
@@ -78,7 +79,7 @@ class Tracker:
             raise FacepinError(f"detect_every must be 0 or more seconds; got {detect_every!r}")
         self.finder = finder or shared_finder()
         self.detect_every, self.smooth = detect_every, smooth
-        self._cuts, self._wipes = CutDetector(), WipeDetector()
+        self._cuts, self._transitions = CutDetector(), TransitionDetector()
         self._tracks: list[Track] = []
         self._ids = count()
         self._no_faces = Faces.empty()
@@ -116,11 +117,10 @@ class Tracker:
             change, previous = Change.CUT, -math.inf
         self._stated_time = seconds
         now = self._time = max(float(seconds), previous + _MIN_STEP)
-        if change is not Change.CUT and self._wipes.update(self._cuts.samples, now):
-            change = Change.CUT
-        if change is Change.CUT:
-            self._tracks, self._wipes = [], WipeDetector()
         is_jolt = change is Change.JOLT
+        self._transitions.update(self._cuts.samples, now, is_jolt)
+        if change is Change.CUT or self._transitions.has_wiped():
+            self._tracks, self._transitions, change = [], TransitionDetector(), Change.CUT
 
         self._tracks = self._remembered(previous)
         self._follow([track for track in self._tracks if track.time == previous], picture, pixels)
@@ -131,9 +131,7 @@ class Tracker:
             self._confirm(can_wait=now - previous < _MAX_STEP_FOR_PROBATION)
             if self._cuts.is_blank():
                 self._tracks = self._visible()
-        for track in self._visible():
-            if track.id is not None and track.dissolves.update(track.last.appearance, now, is_jolt):
-                track.id = next(self._ids)
+        self._renumber_dissolved(is_jolt)
         crossings.note_neighbours(self._tracks, now)
         return self._faces()
 
@@ -265,6 +263,16 @@ class Tracker:
                 has_lasted = self._time - track.born >= _PROBATION
                 if has_lasted or not can_wait or _is_clear(track.last):
                     track.id = next(self._ids)
+
+    def _renumber_dissolved(self, is_jolt: bool) -> None:
+        tracks = [track for track in self._visible() if track.id is not None]
+        # In a quick dissolve the frame jumps from head to head, so only the picture shows a blend.
+        in_doubt = any(track.has_changed for track in tracks)
+        in_dissolve = in_doubt and self._transitions.has_dissolved(within=_QUICK_DISSOLVE)
+        for track in tracks:
+            has_dissolved = track.dissolves.update(track.last.appearance, self._time, is_jolt)
+            if has_dissolved or (in_dissolve and track.has_changed):
+                track.id = next(self._ids)
 
     def _boxes(self, tracks: list[Track]) -> Floats:
         return np.array([track.box_at(self._time) for track in tracks], np.float32).reshape(-1, 4)

@@ -4,6 +4,9 @@ In a dissolve or a wipe, the middle of a span of time is made of its two ends. I
 """
 
 from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 import cv2
@@ -54,6 +57,21 @@ class _Head(NamedTuple):
     appearance: Appearance
     edge_strength: float
 
+    @classmethod
+    def of(cls, appearance: Appearance, time: float) -> "_Head":
+        edges = cv2.Laplacian(appearance.patch[..., 1], cv2.CV_16S, ksize=3)
+        return cls(time, appearance, cv2.norm(edges))
+
+
+@dataclass
+class _Scene:
+    time: float
+    samples: Pixels
+
+    @cached_property
+    def as_head(self) -> _Head:
+        return _Head.of(Appearance.of_picture(self.samples), self.time)
+
 
 class DissolveDetector:
     """Tests one head for three signs of a dissolve, so that it works within one studio too.
@@ -70,8 +88,7 @@ class DissolveDetector:
         """Whether the head has dissolved by now. Some frames are skipped, unless `urgent`."""
         if time < self._resume_at or not (urgent or self._history.is_due(time)):
             return False
-        edges = cv2.Laplacian(appearance.patch[..., 1], cv2.CV_16S, ksize=3)
-        end = _Head(time, appearance, cv2.norm(edges))
+        end = _Head.of(appearance, time)
         for start, middle in self._history.add(end, time):
             if _is_dissolve(start, middle, end):
                 # It is noticed about halfway, and its second half is no second dissolve.
@@ -80,32 +97,42 @@ class DissolveDetector:
         return False
 
 
-class WipeDetector:
-    """Tests the whole picture for a wipe of any shape that has just ended."""
-
-    def __init__(self) -> None:
-        self._history: _History[Pixels] = _History()
-
-    def update(self, samples: Pixels, time: float) -> bool:
-        """Whether a wipe has ended at the frame with these `samples`."""
-        if not self._history.is_due(time):
-            return False
-        spans = self._history.add(samples, time)
-        return any(_is_wipe(*span, self._history.samples[-2], samples) for span in spans)
-
-
 class TransitionDetector:
-    """Tests the whole picture for a dissolve or a wipe, where no heads are followed closely."""
+    """Tests the whole picture, as `CutDetector.samples`, for a wipe or a dissolve."""
 
     def __init__(self) -> None:
-        self._dissolves, self._wipes = DissolveDetector(), WipeDetector()
+        self._history: _History[_Scene] = _History()
+        self._spans: list[tuple[_Scene, _Scene]] = []
 
-    def update(self, samples: Pixels, time: float) -> bool:
-        """Whether one is noticed at the frame with these `CutDetector.samples`."""
-        if self._wipes.update(samples, time):
-            self._wipes = WipeDetector()
-            return True
-        return self._dissolves.update(Appearance.of_picture(samples), time, urgent=False)
+    def update(self, samples: Pixels, time: float, urgent: bool) -> None:
+        """Take the next frame. Some are skipped, unless `urgent`."""
+        self._spans = []
+        if urgent or self._history.is_due(time):
+            self._spans = self._history.add(_Scene(time, samples), time)
+
+    def has_wiped(self) -> bool:
+        """Whether a wipe of any shape has ended at this frame."""
+        scenes = self._history.samples
+        return self._noticed(
+            _is_wipe(start.samples, middle.samples, scenes[-2].samples, scenes[-1].samples)
+            for start, middle in self._spans
+        )
+
+    def has_dissolved(self, within: float = np.inf) -> bool:
+        """Whether a dissolve is well under way at this frame, `within` so many seconds."""
+        scenes = self._history.samples
+        return self._noticed(
+            _is_dissolve(start.as_head, middle.as_head, scenes[-1].as_head)
+            for start, middle in self._spans
+            if scenes[-1].time - start.time <= within
+        )
+
+    def _noticed(self, verdicts: Iterable[bool]) -> bool:
+        """Each transition is reported once."""
+        if not any(verdicts):
+            return False
+        self._history, self._spans = _History(), []
+        return True
 
 
 def _is_dissolve(start: _Head, middle: _Head, end: _Head) -> bool:

@@ -110,9 +110,11 @@ def _along_trails(
     waiting: deque[list[Sighted]] = deque()
 
     def sighted(time: float, pixels: Pixels, faces: Faces) -> Sighted:
-        cut, size = cuts.compare(pixels) is Change.CUT, (pixels.shape[1], pixels.shape[0])
+        change, size = cuts.compare(pixels), (pixels.shape[1], pixels.shape[0])
+        cut = change is Change.CUT
         needed = needed_scores(faces.boxes, size, threshold)
-        transition = transitions.update(cuts.samples, time)
+        transitions.update(cuts.samples, time, urgent=change is Change.JOLT)
+        transition = transitions.has_wiped() or transitions.has_dissolved()
         return Sighted(time, size, cut, face_boxes(faces), faces.scores, needed, transition)
 
     def sightings() -> Iterator[Sighted]:
