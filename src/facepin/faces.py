@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facepin import tables
+from facepin.camera import FIELD_OF_VIEW, camera_matrix, place_heads
 from facepin.errors import FacepinError, needs_extra
 from facepin.geometry import Floats
-from facepin.pose import euler_angles, head_angles
+from facepin.pose import Doubles, average_head, euler_angles, head_rotations
 from facepin.schemes import NO_POINTS, Scheme
 
 if TYPE_CHECKING:
@@ -207,11 +208,48 @@ class Faces:
         """
         if not len(self):
             return np.empty((0, 3), np.float32)
+        return euler_angles(self._rotations())
+
+    def head_transforms(
+        self, image_size: tuple[int, int], field_of_view: float = FIELD_OF_VIEW
+    ) -> Floats:
+        """Each head's rotation and position in front of the camera.
+
+        The head is taken to be an average adult's, so a child seems farther off than it is.
+
+        Args:
+            image_size: the picture's width and height.
+            field_of_view: from its top to its bottom, in degrees.
+
+        Returns:
+            (N, 4, 4) matrices from the head's coordinates to the camera's. Both are in
+            centimetres, with x right, y down and z away; the head's start between its eyes.
+
+        Raises:
+            FacepinError: an argument is out of range, or the scheme has no five points.
+
+        Example:
+            >>> faces = facepin.find("photo.jpg")
+            >>> x, y, distance = faces.head_transforms((512, 600), 40)[0, :3, 3]
+            >>> bool(40 < distance < 80)
+            True
+        """
+        camera = camera_matrix(image_size, field_of_view)
+        name, points = self._points_of_average_head()
+        return place_heads(*average_head(name), points, self._rotations(), camera)
+
+    def _rotations(self) -> Floats | Doubles:
         if self.rotation is not None:
-            return euler_angles(self.rotation)
+            return self.rotation
+        name, points = self._points_of_average_head()
+        return head_rotations(points, name)
+
+    def _points_of_average_head(self) -> tuple[str, Floats]:
         if _is_ibug68(self.scheme):
-            return head_angles(self.landmarks, "ibug68")
-        return head_angles(self.five_points, "five")
+            return "ibug68", self.landmarks
+        if self.scheme.name == "mesh" and self.scheme == Scheme.load("mesh"):
+            return "mesh", self.landmarks
+        return "five", self.five_points
 
     def to_records(self) -> list[dict[str, Any]]:
         """The "faces" of a JSON line: a dictionary a face, rounded, with None for NaN.

@@ -19,9 +19,9 @@ Indices = NDArray[np.intp]
 # Eyes, nose and mouth corners times these give a vector to the face's right in the picture. It
 # adds the eye-to-mouth line, turned, because in profile the eyes nearly coincide.
 _RIGHTWARD = np.array([-1 + 1j, 1 + 1j, 0, -1 - 1j, 1 - 1j], np.complex64)
-_RIGHTWARD_AND_MEAN = np.stack([_RIGHTWARD, np.full_like(_RIGHTWARD, 1 / 5)], axis=1)
+RIGHTWARD_AND_MEAN = np.stack([_RIGHTWARD, np.full_like(_RIGHTWARD, 1 / 5)], axis=1)
 
-# `from_detections`: a least-squares fit to the frames of 68 points.
+# `from_detections`: fitted by `recipes/detection/frames.py`.
 _SIZE_PER_RIGHTWARD, _SIZE_PER_DIAGONAL = 0.318, 0.258
 _BOX_SHARE_OF_CENTRE = 0.47  # the mean of the five points has the rest
 _CENTRE_DROP = 0.133  # towards the chin, in face sizes
@@ -79,7 +79,7 @@ class Similarity:
     def from_detections(cls, boxes: Floats, five_points: Floats) -> Self:
         """Frames at any roll, for (N, 4) boxes that hold the forehead and (N, 5, 2) points."""
         low, high = to_complex(boxes.reshape(-1, 2, 2)).T
-        rightward, mean_point = (to_complex(five_points) @ _RIGHTWARD_AND_MEAN).T
+        rightward, mean_point = (to_complex(five_points) @ RIGHTWARD_AND_MEAN).T
         rightward = rightward + 1e-6  # five points that coincide still get a direction
         diagonals = abs(high - low)
         axes = rightward * (_SIZE_PER_RIGHTWARD + _SIZE_PER_DIAGONAL * diagonals / abs(rightward))
@@ -140,6 +140,12 @@ class Similarity:
 def box_sides(boxes: Floats) -> Floats:
     """The (N, 2) widths and heights of (N, 4) boxes."""
     return boxes[:, 2:] - boxes[:, :2]
+
+
+def box_sizes(boxes: Floats) -> Floats:
+    """(N,): the square roots of the areas of (N, 4) boxes."""
+    sizes: Floats = np.sqrt(np.abs(box_sides(boxes).prod(axis=1)))
+    return sizes
 
 
 def box_centres(boxes: Floats) -> Floats:

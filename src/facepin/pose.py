@@ -7,7 +7,6 @@ away from the camera.
 import json
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,17 +28,17 @@ _GENERATORS = _LEVI_CIVITA.mT[:, :2]
 _DERIVATIVES = np.vstack([*_GENERATORS, np.eye(2, 3)])
 
 
-def head_angles(points: Floats, scheme: Literal["ibug68", "five"]) -> Floats:
-    """(N, K, 2) points to (N, 3) yaw, pitch and roll in degrees; NaN if a point is missing."""
+def head_rotations(points: Floats, scheme: str) -> Doubles:
+    """(N, K, 2) points to (N, 3, 3) rotations; NaN if a point is missing."""
     shape, weights = average_head(scheme)
     rigid = weights > 0
     used = points[:, rigid].astype(np.float64)
     complete = np.isfinite(used).all(axis=(1, 2))
     spread_out = np.ptp(used, axis=1).any(axis=1)
     usable = complete & spread_out
-    angles = np.full((len(points), 3), np.nan, np.float32)
-    angles[usable] = euler_angles(fit_rotations(shape[rigid], weights[rigid], used[usable]))
-    return angles
+    rotations = np.full((len(points), 3, 3), np.nan)
+    rotations[usable] = fit_rotations(shape[rigid], weights[rigid], used[usable])
+    return rotations
 
 
 def euler_angles(rotations: Floats | Doubles) -> Floats:
@@ -53,9 +52,25 @@ def euler_angles(rotations: Floats | Doubles) -> Floats:
     return np.asarray(np.degrees(np.stack([yaw, pitch, roll], axis=1)), np.float32)
 
 
+def rotation_matrices(angles: Floats) -> Doubles:
+    """The inverse of `euler_angles`."""
+    (cos_yaw, cos_pitch, cos_roll), (sin_yaw, sin_pitch, sin_roll) = (
+        function(np.radians(angles.T, dtype=np.float64)) for function in (np.cos, np.sin)
+    )
+    unrolled_x = np.stack([cos_yaw, sin_yaw * sin_pitch, -sin_yaw * cos_pitch], axis=1)
+    unrolled_y = np.stack([np.zeros_like(cos_yaw), cos_pitch, sin_pitch], axis=1)
+    z = np.stack([sin_yaw, -cos_yaw * sin_pitch, cos_yaw * cos_pitch], axis=1)
+    x = cos_roll[:, None] * unrolled_x - sin_roll[:, None] * unrolled_y
+    y = sin_roll[:, None] * unrolled_x + cos_roll[:, None] * unrolled_y
+    return np.stack([x, y, z], axis=1)
+
+
 @cache
 def average_head(scheme: str) -> tuple[Doubles, Doubles]:
-    """(K, 3) points, and (K,) weights: how firmly each keeps its place from face to face."""
+    """(K, 3) points, and (K,) weights: how firmly each keeps its place from face to face.
+
+    The points are in centimetres from midway between the eyes.
+    """
     rows = np.array(json.loads(HEADS.read_bytes())[scheme])
     return rows[:, :3], rows[:, 3]
 
@@ -75,7 +90,7 @@ def fit_rotations(shape: Doubles, weights: Doubles, points: Doubles) -> Doubles:
     stand_ins = np.linalg.cholesky(weighted @ shape)
     targets = (np.linalg.solve(stand_ins, weighted) @ points).mT
     # The best affine camera gives a start, but trusts the head's shallow depth too much.
-    rotations = _nearest_rotations(targets @ np.linalg.inv(stand_ins))
+    rotations = nearest_rotations(targets @ np.linalg.inv(stand_ins))
     targets = targets.reshape(-1, 6, 1)
     for _ in range(_MAX_STEPS):  # Gauss-Newton, over a small turn about each axis and the scale
         jacobians = (_DERIVATIVES @ (rotations @ stand_ins)).reshape(-1, 4, 6)
@@ -83,13 +98,13 @@ def fit_rotations(shape: Doubles, weights: Doubles, points: Doubles) -> Doubles:
         scaled_turns, scales = steps[:, :3], steps[:, 3:]
         turns = scaled_turns / np.maximum(abs(scales), 1e-9)
         changes = (turns @ _GENERATORS.reshape(3, 6)).reshape(-1, 2, 3) @ rotations
-        rotations = _nearest_rotations(rotations[:, :2] + changes)
+        rotations = nearest_rotations(rotations[:, :2] + changes)
         if abs(turns).max(initial=0) < _CONVERGED:
             break
     return rotations
 
 
-def _nearest_rotations(projections: Doubles) -> Doubles:
+def nearest_rotations(projections: Doubles) -> Doubles:
     """(N, 2, 3) to (N, 3, 3): the rows made orthonormal, and their cross product as the third."""
     left, _, right = np.linalg.svd(projections, full_matrices=False)
     rows = left @ right

@@ -61,6 +61,7 @@ class ModelFile:
         self._open()
         self.metadata = self._read_metadata()
         self._input = self._session.get_inputs()[0].name
+        self.output_names = [output.name for output in self._session.get_outputs()]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ModelFile, (self.path, self.threads, self.device, self._one_size, self._content)
