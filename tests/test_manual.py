@@ -88,7 +88,7 @@ def test_every_command_that_is_shown_exists():
     assert unknown_words("facepin train landmarks a/ -o a.onnx --minuets 1") == ["--minuets"]
     manual = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
     shell = "\n".join(re.findall(r"(?ms)^ *```sh\n(.*?)```", manual))
-    shown = re.findall(r"\bfacepin [a-z][^#&|\n]*", shell)
+    shown = re.findall(r"\bfacepin [a-z][^&|\n]*", re.sub("#.*", "", shell))
     assert len(shown) > 50
     assert {line: words for line in shown if (words := unknown_words(line))} == {}
 
