@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 
 from facepin.errors import ImageError
 from facepin.files import StrPath
@@ -61,6 +62,16 @@ class SeekableVideo:
         pts = self.index.pts
         return float(pts[min(number, len(pts) - 1)]) * self.time_base if len(pts) else 0.0
 
+    def keyframe_before(self, number: int) -> int:
+        """The frame from which this one is decoded."""
+        keyframes = _keyframes_before(self.index, number) if self.index_holds else []
+        return max(0, int(self.index.numbers[keyframes[0].packet])) if keyframes else 0
+
+    def longest_seek(self) -> int:
+        """The most frames that a seek may have to decode."""
+        starts = [self.index.numbers[key.packet] for key in self.index.keyframes]
+        return int(np.diff([0, *(starts if self.index_holds else []), self.frame_count]).max())
+
     def confirm_time(self, number: int, time: float) -> None:
         """Take what reading from the start found. In a damaged file, packets give no frame."""
         if self.index.has_timestamps and abs(self.time(number) - time) > self._half_frame:
@@ -87,9 +98,14 @@ class Cursor:
             return frame
         raise ImageError(f"{self._video.path}: frame {number} cannot be read")
 
+    def distance(self, number: int) -> int:
+        """How many frames before this one must be decoded to reach it."""
+        reads_on = self._frames and self._reads_on_to(number)
+        return number - (self._next if reads_on else self._video.keyframe_before(number))
+
     def frames_from(self, number: int) -> Iterator[VideoFrame]:
         """That frame and all after it, until the cursor is used otherwise."""
-        if self._frames is None or not self._reads_on_to(number):
+        if not (self._frames and self._reads_on_to(number)):
             self._stop()
             self._frames = self._from_keyframe(number) or self._from_start()
         if self._uses_index and self._reader:
@@ -123,9 +139,7 @@ class Cursor:
             return False
         if not self._video.index_holds:
             return not self._uses_index
-        keyframes = _keyframes_before(self._video.index, number)
-        nearest = self._video.index.numbers[keyframes[0].packet] if keyframes else 0
-        return bool(nearest <= self._next + _ALWAYS_READ_ON)
+        return self._video.keyframe_before(number) <= self._next + _ALWAYS_READ_ON
 
     def _from_keyframe(self, number: int) -> Generator[VideoFrame, None, None] | None:
         if not self._video.index_holds:

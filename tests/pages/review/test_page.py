@@ -80,6 +80,26 @@ def test_playing_stepping_and_what_is_painted(review, visit, video):
     assert wait_for(lambda: page.tab.evaluate(loaded) == 2)
 
 
+@pytest.mark.parametrize("has_proxy", [False, True])
+def test_a_slow_seek_shows_a_stand_in_with_its_own_masks(
+    review, visit, video, monkeypatch, has_proxy
+):
+    monkeypatch.setattr("facepin.pages.review.footage._QUICK_PIXELS", 0)
+    if not has_proxy:
+        monkeypatch.setattr("facepin.pages.review.footage.VideoFootage.prepare", lambda _: None)
+    server = review(video)
+    page = visit(server)
+    assert wait_for(lambda: server.session.footage("0").stand_in(79) == (79 if has_proxy else 60))
+    first = (
+        "editor.player.seek(29).then(() => [editor.player.frame.number, editor.masks[0].box[0]])"
+    )
+    number, left = page.tab.evaluate(EDITOR % first)
+    assert number == (29 if has_proxy else 20)
+    assert left == pytest.approx(walker(number)[0] - 6, abs=2)
+    assert wait_for(lambda: page.tab.evaluate(EDITOR % "editor.player.frame.isSharp"))
+    page.shows("position", "frame 29 of")
+
+
 def test_move_resize_delete_and_extend(review, visit, video, dark):
     page = visit(review(video))
     page.click_when_there("#lanes [title='Track 0'] canvas")

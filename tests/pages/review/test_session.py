@@ -9,6 +9,7 @@ import sys
 from functools import partial
 
 import httpx
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -21,6 +22,7 @@ from facepin.edit.masks.sections import Section
 from facepin.pages.review import answers, editing
 from facepin.pages.review.doubts import DoubtFinder
 
+from ..page import wait_for
 from .scene import missed, picture
 
 KEEP = {"keep": 1, "from": 0, "to": 9}
@@ -134,6 +136,20 @@ def test_following_stops_at_a_cut_and_where_the_face_goes(tmp_path, open_session
         back, on = (editing.draw(session, "0", "x", missed(10), 10, last) for last in (0, 29))
     assert (back["edit"]["from"], back["stop"]) == (5, "lost")
     assert (on["edit"]["to"], on["stop"]) == (pytest.approx(19, abs=1), "lost")
+
+
+def test_a_draft_is_of_the_right_frame(video, open_session, monkeypatch):
+    monkeypatch.setattr("facepin.pages.review.footage._QUICK_PIXELS", 0)
+    with open_session(video) as session:
+        footage = session.show("0")
+        assert wait_for(lambda: footage.stand_in(79) == 79)
+        for number in (0, 14, 15, 44, 79):
+            draft = footage.draft(number, "drafts").astype(int)
+            assert np.argmin([abs(draft - picture(n)).sum() for n in range(80)]) == number
+    assert {path.name for path in video.parent.glob("[!.]*")} == {
+        video.name,
+        session.store.path.name,
+    }
 
 
 def test_doubts_and_their_order():

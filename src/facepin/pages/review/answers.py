@@ -42,7 +42,7 @@ def files(session: Session) -> Body:
 
 
 def file(session: Session, key: str) -> Body:
-    footage, section = session.footage(key), session.section(key)
+    footage, section = session.show(key), session.section(key)
     with session.store.lock:
         changes, version = section.changes, session.store.version(section)
     return {
@@ -92,7 +92,7 @@ def frame(session: Session, key: str, number: int) -> Body:
 
 def preview(session: Session, key: str, number: int) -> Body:
     """What the search is likely to mask in a frame that it has not reached."""
-    pixels, finder = session.pixels(key, number, aside=True), session.finder
+    pixels, finder = session.footage_at(key, number).frame(number, "helper"), session.finder
     size, margin = (pixels.shape[1], pixels.shape[0]), session.section(key).margin
     masks = still_masks(finder.find(pixels), size, finder.threshold, margin, count()).masks
     return {"boxes": [mask.box for mask in masks]}

@@ -18,7 +18,7 @@ from facepin.pages.review.session import Session
 from facepin.pages.server import LocalServer
 
 _PAGE = Path(__file__).parent / "static"
-_THUMBNAIL_SIDE = 96
+_THUMBNAIL_SIDE, _DRAFT_SIDE = 96, 960
 _QUALITY = 85
 
 
@@ -35,18 +35,23 @@ def _endpoints(session: Session, renderer: Renderer) -> list[Route]:
     def status(body: Body) -> Body:
         return answers.files(session) | {"render": renderer.status()}
 
-    def open_file(body: Body, key: str) -> Body:
-        session.shown = key
-        return answers.file(session, key)
+    def stand_in(body: Body, key: str, number: int) -> Body:
+        return {"number": session.footage_at(key, number).stand_in(number)}
 
     def picture(body: Body, key: str, number: int, side: int) -> Response:
         with session.viewing():
-            return _jpeg(session.pixels(key, number), side)
+            return _jpeg(session.footage_at(key, number).frame(number, "viewer"), side)
+
+    def draft(body: Body, key: str, number: int) -> Response:
+        with session.viewing():
+            return _jpeg(session.footage_at(key, number).draft(number, "drafts"), _DRAFT_SIDE)
 
     def thumbnail(body: Body, key: str, number: int, box: str) -> Response:
-        pixels = session.pixels(key, number, aside=True)
-        corners = np.array(box.split(","), int).reshape(2, 2)
-        (x0, y0), (x1, y1) = corners.clip(0, np.subtract(pixels.shape[1::-1], 1))
+        footage, scanned = session.footage_at(key, number), session.scanned(key, number)
+        pixels = footage.draft(number, "helper")
+        size = np.array(pixels.shape[1::-1])
+        corners = np.array(box.split(","), int).reshape(2, 2) * size
+        (x0, y0), (x1, y1) = (corners // (scanned or footage).size).clip(0, size - 1)
         return _jpeg(pixels[y0 : max(y0, y1) + 1, x0 : max(x0, x1) + 1], _THUMBNAIL_SIDE)
 
     def timeline(body: Body, key: str, first: int, last: int) -> Body:
@@ -85,7 +90,7 @@ def _endpoints(session: Session, renderer: Renderer) -> list[Route]:
         endpoint("GET", "status", status),
         endpoint("POST", "render", render),
         endpoint("POST", "render/cancel", cancel),
-        endpoint("GET", "files/{key}", open_file),
+        endpoint("GET", "files/{key}", lambda _, key: answers.file(session, key)),
         endpoint("PUT", "files/{key}", save),
         endpoint("POST", "files/{key}/track", track),
         endpoint("POST", "files/{key}/draw", draw),
@@ -95,6 +100,8 @@ def _endpoints(session: Session, renderer: Renderer) -> list[Route]:
         endpoint(
             "GET", frame + "/preview", lambda _, key, number: answers.preview(session, key, number)
         ),
+        endpoint("GET", frame + "/stand-in", stand_in),
+        endpoint("GET", frame + "/draft", draft),
         endpoint("GET", frame + "/picture/{side:int}", picture),
         endpoint("GET", frame + "/thumbnail/{box}", thumbnail),
     ]

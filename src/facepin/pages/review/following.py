@@ -51,7 +51,7 @@ def _frames(footage: Footage, first: int, last: int, scale: float) -> Frames:
     length = max(1, int(_MOST_HELD_BYTES / (3 * width * height * scale**2)))
 
     def chunk(start: int, end: int) -> list[tuple[float, Pixels]]:
-        with footage.reading(start, aside=True) as frames:
+        with footage.reading(start, "helper") as frames:
             return [(time, _reduced(pixels, scale)) for time, pixels in islice(frames, end - start)]
 
     chunks: Iterator[list[tuple[float, Pixels]]]

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
-from threading import Event, Lock, Thread
+from threading import Condition, Event, Lock, Thread
 from typing import Self
 
 from facepin.edit.masks.file import fingerprint
@@ -12,14 +11,13 @@ from facepin.edit.masks.painting import Method, Shape, check_style, margin_for
 from facepin.edit.masks.sections import Section
 from facepin.engine.finder import Finder
 from facepin.errors import FacepinError
-from facepin.geometry import Pixels
 from facepin.pages.endpoints import NotFoundError
 from facepin.pages.review.footage import Footage, VideoFootage, open_footage
 from facepin.pages.review.scanning import finish_scan
 from facepin.pages.review.sources import Sources
 from facepin.pages.review.store import Store
 
-_OPEN_FILES = 2
+_OPEN_FILES = 2  # an edit of the last one may still be on its way
 
 
 class StoppedError(Exception):
@@ -51,12 +49,12 @@ class Session:
         self.errors: dict[str, str] = {}
         """Why a file could not be searched, by key."""
         self.stopping, self.searched = Event(), Event()
-        self.shown: str | None = None
-        """The key of the file on the page."""
+        self._shown: str | None = None
         self._margin = margin_for(shape or "rectangle", margin)
         self._sections: dict[str, Section] = {}
-        self._opening, self._viewing = Lock(), Lock()
-        self._open = lru_cache(_OPEN_FILES)(open_footage)
+        self._footage: dict[str, Footage] = {}  # the one used longest ago first
+        self._opening, self._viewers = Lock(), 0
+        self._viewers_change = Condition()
         self._thread = Thread(target=self._search, daemon=True)
         if not sources.is_folder:
             self.footage(
@@ -76,6 +74,8 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         self.stopping.set()
         self._thread.join()
+        for footage in self._footage.values():
+            footage.close()
         self.store.close()
 
     def section(self, key: str) -> Section:
@@ -92,36 +92,60 @@ class Session:
 
     def footage(self, key: str) -> Footage:
         with self._opening:
-            footage = self._open(self.sources.file(key))
+            path, scratch = self.sources.file(key), self.sources.masks.parent
+            footage = self._footage.pop(key, None) or open_footage(path, scratch, self._wait)
+            self._footage[key] = footage
+            is_full = len(self._footage) > _OPEN_FILES
+            oldest = self._footage.pop(next(iter(self._footage))) if is_full else None
+        if oldest:
+            Thread(target=oldest.close).start()  # it may wait for this very viewer
         section = self._sections.get(key)
         if isinstance(footage, VideoFootage) and section and section.finished:
             footage.video.confirm_count(len(section.offsets))
+        return footage
+
+    def show(self, key: str) -> Footage:
+        """Take note that the page has opened this file."""
+        self._shown, footage = key, self.footage(key)
+        with self._opening:
+            footage.prepare()
         return footage
 
     def scanned(self, key: str, number: int) -> FrameMasks | None:
         """A frame's masks before any edit; None if the search has not come that far."""
         return self.store.frame(self.section(key), number)
 
-    def pixels(self, key: str, number: int, aside: bool = False) -> Pixels:
+    def footage_at(self, key: str, number: int) -> Footage:
+        """For reading that frame, once its number is checked against what the search found."""
         footage, section = self.footage(key), self.section(key)
         if not 0 <= number < footage.frame_count:
             raise NotFoundError(f"there is no frame {number}")
         nearest = self.scanned(key, min(number, len(section.offsets) - 1))
         if isinstance(footage, VideoFootage) and nearest and nearest.time is not None:
             footage.video.confirm_time(nearest.frame, nearest.time)
-        return footage.frame(number, aside)
+        return footage
 
     @contextmanager
     def viewing(self) -> Iterator[None]:
         """The search pauses meanwhile, which leaves the processor to what the user waits for."""
-        with self._viewing:
+        with self._viewers_change:
+            self._viewers += 1
+        try:
             yield
+        finally:
+            with self._viewers_change:
+                self._viewers -= 1
+                self._viewers_change.notify_all()
 
     def give_way(self) -> None:
         """For work in the background: wait for the viewer, and raise once it is time to stop."""
-        with self._viewing:
-            if self.stopping.is_set():
-                raise StoppedError
+        self._wait()
+        if self.stopping.is_set():
+            raise StoppedError
+
+    def _wait(self) -> None:
+        with self._viewers_change:
+            self._viewers_change.wait_for(lambda: not self._viewers)
 
     def _take_lone_section(self) -> None:
         """A lone file may have been renamed, or its masks saved under a folder's names."""
@@ -145,7 +169,7 @@ class Session:
         with suppress(StoppedError):
             while waiting:
                 self.give_way()
-                shown = self.shown
+                shown = self._shown
                 key = shown if shown in waiting else next(iter(waiting))
                 del waiting[key]
                 self._search_file(key)

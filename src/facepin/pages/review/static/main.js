@@ -138,7 +138,7 @@ async function stopRendering() {
 
 // An edit is for the frame that the user sees, and a key does no more than its button could.
 const edit = (button, action) => async () => {
-  if (player.isLoading && !player.playing && player.wanted !== player.frame?.number) return;
+  if (!player.playing && !player.isThere) return;
   await player.pause();
   if (!$(button).disabled) await action();
 };

@@ -8,7 +8,7 @@ const FILES_LISTED = 300; // round the open one
 
 const setText = (item, text) => item.textContent !== text && (item.textContent = text);
 
-export function showPosition({ file, frame, playing, names }) {
+export function showPosition({ file, frame, playing, names, wanted, isThere }) {
   setText($("name"), file.name);
   setText($("unreadable"), file.error ?? "");
   setText($("play").firstChild, playing ? "Pause" : "Play");
@@ -19,6 +19,7 @@ export function showPosition({ file, frame, playing, names }) {
       clock(frame.time),
       `frame ${number(frame.number)} of 0\u2013${number(file.frames - 1)}`,
     );
+    if (!isThere && !playing) parts.push(`going to ${number(wanted)}\u2026`);
   } else if (frame && file.frames > 1) parts.push(`page ${frame.number + 1} of ${file.frames}`);
   if (names.size > 1) {
     parts.push(`file ${number([...names.keys()].indexOf(file.key) + 1)} of ${number(names.size)}`);

@@ -5,17 +5,21 @@ import { setProblem } from "./shared/status.js";
 
 const SIDE_WHEN_PAUSED = 6000; // pixels
 const SIDE_WHEN_PLAYING = 1280;
+const SHARPEN_AFTER_MS = 200;
 
 const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
 export class Player extends EventTarget {
   file = null; // { key, name }, and the server's description or an `error`
-  frame = null; // { number, image }, and the server's masks for it
+  frame = null; // { number, image, isSharp }, and the server's masks for it
   wanted = 0; // the frame that is on its way, or else the one shown
   playing = false;
   speed = 1;
   #loading = null;
-  #isStale = false;
+  #sought = null; // the frame for which `frame` was loaded
+  #isStale = false; // whether its masks have changed since
+  #sharpening = null;
+  #sharpenTimer = null;
 
   // `names` maps each file's key to its name.
   constructor(names) {
@@ -24,7 +28,12 @@ export class Player extends EventTarget {
   }
 
   get isLoading() {
-    return this.#loading !== null;
+    return this.#loading !== null || this.#sharpening !== null;
+  }
+
+  // Whether the frame that was asked for is the one shown, and no stand-in.
+  get isThere() {
+    return this.frame?.number === this.wanted;
   }
 
   async open(key, number = 0) {
@@ -36,10 +45,11 @@ export class Player extends EventTarget {
       });
       await this.#loading;
       this.file = { key, name: this.names.get(key), ...about };
-      this.frame = null;
+      this.frame = this.#sought = null;
       this.dispatchEvent(new Event("open"));
     }
     await this.seek(number);
+    while (this.frame && !this.isThere) await this.#sharpen();
   }
 
   // While one frame loads, only the last of those asked for meanwhile is loaded next.
@@ -63,7 +73,6 @@ export class Player extends EventTarget {
     let due = performance.now();
     while (this.playing === run && this.wanted < this.file.frames - 1) {
       await this.seek(this.wanted + 1);
-      if (this.frame?.number !== this.wanted) break;
       // A frame that came late is not made up for: each is there to be seen.
       due = Math.max(due + 1000 / this.file.rate / this.speed, performance.now());
       await sleep(due - performance.now());
@@ -74,15 +83,15 @@ export class Player extends EventTarget {
   async pause() {
     if (!this.playing) return;
     this.playing = false;
-    await this.seek(this.wanted);
+    await this.#load();
   }
 
   // What a frame that has not been searched yet is likely to get.
   async preview() {
-    const { frame, file } = this;
+    const { frame } = this;
     if (!frame || frame.searched || frame.likely || this.playing || this.isLoading) return;
     frame.likely = [];
-    frame.likely = (await call("GET", `files/${file.key}/frames/${frame.number}/preview`)).boxes;
+    frame.likely.push(...(await call("GET", this.#path(frame.number, "/preview"))).boxes);
     this.#changed();
   }
 
@@ -90,39 +99,93 @@ export class Player extends EventTarget {
     this.#loading ??= this.#loadUntilCurrent().finally(() => {
       this.#loading = null;
       this.#changed();
+      this.#sharpenSoon();
     });
     return this.#loading;
   }
 
   async #loadUntilCurrent() {
     try {
-      while (!this.file.error && (this.#isStale || !this.#hasPicture())) await this.#loadFrame();
+      while (!this.file.error) {
+        if (this.#sought !== this.wanted) await this.#loadQuickly(this.wanted);
+        else if (this.#isStale && this.frame) await this.#loadMasks();
+        else break;
+      }
     } catch (error) {
-      this.wanted = this.frame?.number ?? 0;
-      if (error.status !== 0) setProblem("action", error.message);
+      this.#fail(error);
     }
   }
 
-  #hasPicture() {
-    const { frame } = this;
-    return frame?.number === this.wanted && (this.playing || frame.side === SIDE_WHEN_PAUSED);
+  // A frame that is slow to decode comes as a draft first, or a keyframe near it stands in.
+  async #loadQuickly(number) {
+    const isPlaying = this.playing;
+    const standIn = isPlaying ? null : (await call("GET", this.#path(number, "/stand-in"))).number;
+    const picture = `/picture/${isPlaying ? SIDE_WHEN_PLAYING : SIDE_WHEN_PAUSED}`;
+    this.#isStale = false;
+    const frame = await this.#fetch(standIn ?? number, standIn === null ? picture : "/draft");
+    this.#sought = number;
+    this.#show({ ...frame, isSharp: standIn === null && !isPlaying });
   }
 
-  async #loadFrame() {
-    const [number, old, hasPicture] = [this.wanted, this.frame, this.#hasPicture()];
-    const path = `files/${this.file.key}/frames/${number}`;
-    const side = this.playing ? SIDE_WHEN_PLAYING : SIDE_WHEN_PAUSED;
+  async #loadMasks() {
+    const { frame } = this;
     this.#isStale = false;
+    const masks = await call("GET", this.#path(frame.number));
+    if (frame !== this.frame) this.#isStale = true;
+    else this.#show({ ...frame, ...masks, size: frame.size });
+  }
+
+  #sharpenSoon() {
+    clearTimeout(this.#sharpenTimer);
+    if (this.playing || !this.frame || (this.frame.isSharp && this.isThere)) return;
+    this.#sharpenTimer = setTimeout(() => this.#sharpen(), this.isThere ? SHARPEN_AFTER_MS : 0);
+  }
+
+  // It runs beside later seeks, which do not wait for it.
+  #sharpen() {
+    const { file, wanted } = this;
+    const arrive = (frame) => {
+      if (file !== this.file || wanted !== this.wanted || this.playing) return frame.image.close();
+      this.#show({ ...frame, isSharp: true, likely: this.isThere ? this.frame.likely : undefined });
+      this.#isStale = true; // an edit may have been made meanwhile
+    };
+    this.#sharpening ??= this.#fetch(wanted, `/picture/${SIDE_WHEN_PAUSED}`)
+      .then(arrive, (error) => file === this.file && this.#fail(error))
+      .then(() => {
+        this.#sharpening = null;
+        return this.#load();
+      });
+    return this.#sharpening;
+  }
+
+  async #fetch(number, picture) {
+    const { moves } = this.file;
     const [masks, image] = await Promise.all([
-      call("GET", path),
-      hasPicture ? old.image : fetchImage(`${path}/picture/${side}`),
+      call("GET", this.#path(number)),
+      fetchImage(this.#path(number, picture)),
     ]);
-    const kept = hasPicture ? { side: old.side, likely: old.likely } : { side };
-    // Until a frame is searched, only its whole picture tells its size.
-    const size = masks.searched || this.file.moves ? masks.size : fullSize(image, masks.size);
-    this.frame = { number, image, ...masks, ...kept, size };
-    if (!hasPicture) old?.image.close();
+    // Until a page is searched, only its picture tells its size.
+    const size = masks.searched || moves ? masks.size : fullSize(image, masks.size);
+    return { number, image, ...masks, size };
+  }
+
+  #show(frame) {
+    if (frame.image !== this.frame?.image) this.frame?.image.close();
+    this.frame = frame;
     this.#changed();
+  }
+
+  // Stay with what is shown.
+  #fail(error) {
+    if (this.frame) this.frame.isSharp = true;
+    this.#sought = this.frame?.number ?? null;
+    this.wanted = this.#sought ?? 0;
+    this.playing = false;
+    if (error.status !== 0) setProblem("action", error.message);
+  }
+
+  #path(number, part = "") {
+    return `files/${this.file.key}/frames/${number}${part}`;
   }
 
   #changed() {

@@ -59,7 +59,7 @@ export class Pointer {
   #drag(start) {
     const { editor } = this;
     const { player } = editor;
-    if (player.playing || player.isLoading) return null;
+    if (player.playing || !player.isThere) return null;
     const moved = (point, offset) => point.map((value, axis) => value + offset[axis]);
     if (editor.isDrawing) {
       const finish = (box) => {
