@@ -31,6 +31,7 @@ _MAX_EXPOSURE_STEP = 1.25  # the most that flicker or the camera changes the lig
 _MAX_RELIT_DISTANCE, _UNRELATED_DISTANCE = 0.2, 0.8
 _BLANK_WEIGHT = 0.25
 _HEAD_MARGIN = 0.4  # how far hair and collar reach past a face's box, as a share of it
+_CHANNEL_MEAN = np.full((1, 3), 1 / 3)
 
 
 class Change(Enum):
@@ -78,7 +79,7 @@ class CutDetector:
 
     def has_motion(self, faces: Floats) -> bool:
         """Whether anything but the heads in (N, 4) boxes has changed since the marked frame."""
-        changes = cv2.absdiff(self.samples, self._marked).mean(axis=2)
+        changes = cv2.transform(cv2.absdiff(self.samples, self._marked), _CHANNEL_MEAN)
         zoom = [_WIDTH / self._shape[1], _HEIGHT / self._shape[0]] * 2
         heads = buffered(faces, _HEAD_MARGIN) * zoom
         for x0, y0, x1, y1 in np.ceil(heads).clip(0).astype(int).tolist():
