@@ -159,7 +159,7 @@ def fade(first, second, share):
     return (first if share < 0.5 else second) * max(0, 2.2 * abs(share - 0.5) - 0.1)
 
 
-@pytest.mark.parametrize("count", [2, 3, 6, 15, 45])
+@pytest.mark.parametrize("count", [2, 3, 4, 6, 15, 45])
 def test_no_id_survives_a_dissolve_within_one_studio(finder, heads, count):
     results = run(finder, mixed(stage((heads[0], 200)), stage((heads[1], 200)), count, dissolve))
     ids = [faces.ids.tolist() for faces in results]

@@ -39,7 +39,8 @@ class Track:
         """Whether, since it was last seen, it has passed behind another face."""
         self.smoother, self.dissolves = Smoother(first, scheme), DissolveDetector()
         self._velocity = self._slip = 0j
-        self._recent_change = self._recent_residual = 0.0
+        self._recent_change = _PLAIN_CHANGE / 2  # nothing yet says that it is still
+        self._recent_residual = 0.0
         self._matches: dict[Appearance, Match] = {}
         self.fit_box(box)
 
@@ -87,7 +88,8 @@ class Track:
 
         def rate(match: Match, earlier_slip: complex) -> float:
             # A head that passes in front drags the frame off the face, a little with each step.
-            if abs(earlier_slip + match.slip) > _MAX_SLIP:
+            # A turn moves the features as far, but covers nothing.
+            if abs(earlier_slip + match.slip) > _MAX_SLIP and match.residual > _RESIDUAL:
                 return -1.0
             return 1 - match.residual_if_covered / allowed
 

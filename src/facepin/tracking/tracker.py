@@ -39,7 +39,7 @@ _QUIET_FACTOR = 3  # times `detect_every`, where nothing but the faces moves
 # The landmarker's face scores from which a face is followed.
 _MIN_FACE_SCORE, _MIN_FACE_SCORE_UNDETECTED = 0.5, 0.9
 # A new face that reaches both is beyond doubt.
-_CLEAR_SCORE, _CLEAR_CONFIDENCE = 0.75, 0.5
+_CLEAR_SCORE, _CLEAR_CONFIDENCE = 0.85, 0.5
 
 _FOLLOWED_IOU = 0.4  # between a followed face's box and its detection
 _STALE_BOX_IOU = 0.7
@@ -270,7 +270,8 @@ class Tracker:
         in_doubt = any(track.has_changed for track in tracks)
         in_dissolve = in_doubt and self._transitions.has_dissolved(within=_QUICK_DISSOLVE)
         for track in tracks:
-            has_dissolved = track.dissolves.update(track.last.appearance, self._time, is_jolt)
+            urgent = is_jolt or not track.is_calm
+            has_dissolved = track.dissolves.update(track.last.appearance, self._time, urgent)
             if has_dissolved or (in_dissolve and track.has_changed):
                 track.id = next(self._ids)
 
