@@ -15,7 +15,8 @@ _MAX_EXTRAPOLATION = 1.0
 _SLIP_MEMORY = 0.3
 
 # As distances between appearances.
-_PLAIN_CHANGE = 0.08  # needs no closer look; a talking face changes by under 0.03 a frame
+_TALKING_CHANGE = 0.04  # the most in one frame
+_PLAIN_CHANGE = 0.08  # needs no closer look
 _RESIDUAL, _RESIDUAL_A_SECOND = 0.05, 0.3
 _MAX_STEADY_RESIDUAL, _MAX_RESIDUAL = 0.15, 0.4  # before and after allowing for a turn
 _TURN_RESIDUAL = 0.1
@@ -39,7 +40,7 @@ class Track:
         """Whether, since it was last seen, it has passed behind another face."""
         self.smoother, self.dissolves = Smoother(first, scheme), DissolveDetector()
         self._velocity = self._slip = 0j
-        self._recent_change = _PLAIN_CHANGE / 2  # nothing yet says that it is still
+        self._recent_change = _TALKING_CHANGE  # nothing yet says that it is still
         self._recent_residual = 0.0
         self._matches: dict[Appearance, Match] = {}
         self.fit_box(box)
@@ -66,6 +67,11 @@ class Track:
     def is_calm(self) -> bool:
         """Whether it has looked much the same for the last few frames."""
         return self._recent_change <= _PLAIN_CHANGE
+
+    @property
+    def is_changing(self) -> bool:
+        """Whether it has lately changed more from frame to frame than a talking face does."""
+        return self._recent_change > _TALKING_CHANGE
 
     @property
     def has_changed(self) -> bool:

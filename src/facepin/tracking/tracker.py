@@ -270,7 +270,7 @@ class Tracker:
         in_doubt = any(track.has_changed for track in tracks)
         in_dissolve = in_doubt and self._transitions.has_dissolved(within=_QUICK_DISSOLVE)
         for track in tracks:
-            urgent = is_jolt or not track.is_calm
+            urgent = is_jolt or track.is_changing
             has_dissolved = track.dissolves.update(track.last.appearance, self._time, urgent)
             if has_dissolved or (in_dissolve and track.has_changed):
                 track.id = next(self._ids)
