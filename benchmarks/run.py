@@ -12,6 +12,7 @@ BENCHMARKS = (
     "floors",
     "tracking",
     "masks",
+    "review",
     "video",
     "archives",
     "rowley",

@@ -1,5 +1,7 @@
 """Keeping someone clear, among duplicates, false masks and other faces."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -100,3 +102,21 @@ def test_a_track_that_passes_to_someone_else_masks_again(red_finder, scene):
         frames.append(FrameMasks(frame, frame / 2, (160, 96), False, [Mask(5, box, score)], []))
     assert list(kept.watch(frames)) == frames
     assert [edit[:4] for edit in kept.edits("a.mp4")] == [("keep", 5, 0, 3)]
+
+
+@pytest.mark.parametrize(
+    ("ids", "cut", "last"), [([0], False, 5), ([0], True, 9), ([0, 1], False, 14)]
+)
+def test_the_frames_in_which_a_kept_face_dissolves_are_masked(
+    red_finder, monkeypatch, ids, cut, last
+):
+    def update(tracker, pixels, time):
+        return replace(Faces.from_boxes(np.float32([FACE]), [0.9]), ids=np.array([int(time >= 1)]))
+
+    monkeypatch.setattr("facepin.tracking.tracker.Tracker.update", update)
+    kept, mask = KeptIds(ids, red_finder), Mask(5, with_margin(FACE, 0.2), 0.9, FACE)
+    for frame in range(15):
+        kept.see_frame(None, frame / 10)
+    frames = (FrameMasks(i, i / 10, (400, 400), cut and i == 10, [mask], []) for i in range(15))
+    assert len(list(kept.watch(frames))) == 15
+    assert [edit[:4] for edit in kept.edits("a.mp4")] == [("keep", 5, 0, last)]

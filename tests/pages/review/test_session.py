@@ -175,6 +175,18 @@ def test_doubts_and_their_order():
     assert listed() == [("end", 8), ("start", 34)]
 
 
+def test_a_long_gap_is_a_doubt_though_the_face_returns_as_a_new_track(tmp_path, open_session):
+    frames = [picture(number) for number in range(25)]
+    for pixels in frames[5:20]:
+        pixels[30:70, 30:70, 0] = 60
+    first, *rest = map(Image.fromarray, frames)
+    first.save(tmp_path / "a.png", save_all=True, append_images=rest, duration=100)
+    with open_session(tmp_path / "a.png") as session:
+        assert session.searched.wait(60)
+        (doubt,) = answers.files(session)["doubts"]
+    assert (doubt["kind"], doubt["frame"]) == ("gap", 12)
+
+
 def test_the_command_serves_only_its_own_page_and_stops_cleanly(video):
     command = [sys.executable, "-m", "facepin", "review", str(video), "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -10,7 +10,7 @@ from facepin.pages.endpoints import Body
 from facepin.pages.review.session import Session
 from facepin.pages.review.tracks import TrackRow, track_row, track_rows
 
-_MOST_DOUBTS = 200
+_MOST_DOUBTS, _MOST_TRACKS = 200, 300
 
 
 def files(session: Session) -> Body:
@@ -59,9 +59,15 @@ def file(session: Session, key: str) -> Body:
 def timeline(session: Session, key: str, first: int, last: int) -> Body:
     section = session.section(key)
     with session.store.lock:
-        rows, searched = track_rows(section, first, last), len(section.offsets)
+        rows, omitted = track_rows(section, first, last, _MOST_TRACKS)
+        searched = len(section.offsets)
     frames = session.footage(key).frame_count
-    return {"tracks": list(map(_row, rows)), "searched": searched, "frames": frames}
+    return {
+        "tracks": list(map(_row, rows)),
+        "omitted": omitted,
+        "searched": searched,
+        "frames": frames,
+    }
 
 
 def track(session: Session, key: str, name: Track) -> Body:

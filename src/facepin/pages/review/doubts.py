@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from facepin.edit.masks.edits import Edit, apply_edits
 from facepin.edit.masks.frames import Box, FrameMasks, Mask, Track, holds_centre_of, longer_side
@@ -15,7 +15,7 @@ Kind = Literal["weak", "gap", "start", "end", "empty"]
 
 _MOST_DOUBTS = 1000  # for one video; the least weighty are forgotten
 _LONGEST_PAUSE = 0.5  # seconds between weak detections of one thing
-_SHORTEST_GAP, _LONG_GAP = 0.2, 2.0  # seconds
+_SHORTEST_GAP, _LONGEST_LEAD_IN, _LONG_GAP = 0.2, 0.55, 2.0  # seconds
 _RECOGNISABLE_SIDE = 60  # pixels, of a mask; a smaller one weighs less
 _LARGE_SHARE = 0.2  # of the picture's shorter side
 _EMPTY_WEIGHT = 0.1
@@ -44,6 +44,12 @@ class _WeakRun:
     count: int = 0
 
 
+class _Gap(NamedTuple):
+    frame: int
+    time: float
+    least_seconds: float
+
+
 class DoubtFinder:
     """Is given a section's frames in order."""
 
@@ -53,7 +59,7 @@ class DoubtFinder:
         self._cuts: set[int] = set()
         self._before: list[Mask] = []
         self._runs: list[_WeakRun] = []
-        self._last_sightings: dict[Track, tuple[int, float]] = {}
+        self._gaps: dict[Track, _Gap] = {}
 
     def add(self, frame: FrameMasks) -> None:
         self._note_weak(frame)
@@ -104,17 +110,23 @@ class DoubtFinder:
             run.doubt.strength = run.best_score * (1 + math.log10(run.count)) * smallness
 
     def _note_gaps(self, frame: FrameMasks, time: float) -> None:
-        earlier, self._last_sightings = self._last_sightings, {}
+        earlier, self._gaps = self._gaps, {}
+        known = {mask.track for mask in self._before}
+        seen_before = {mask.track for mask in self._before if mask.score is not None}
         for mask in frame.masks:
-            last = earlier.get(mask.track)
+            gap = earlier.get(mask.track)
             if mask.score is None:
-                self._last_sightings |= {mask.track: last} if last else {}
-                continue
-            self._last_sightings[mask.track] = frame.frame, time
-            if last and frame.frame - last[0] > 1 and time - last[1] >= _SHORTEST_GAP:
-                middle, strength = (last[0] + frame.frame) // 2, (time - last[1]) / _LONG_GAP
+                if gap:
+                    self._gaps[mask.track] = gap
+                elif mask.track in seen_before:
+                    self._gaps[mask.track] = _Gap(frame.frame, time, _SHORTEST_GAP)
+                elif mask.track not in known and _is_inside(mask.box, frame.size):
+                    # After a long gap the face is a new track, whose mask starts with the gap.
+                    self._gaps[mask.track] = _Gap(frame.frame, time, _LONGEST_LEAD_IN)
+            elif gap and time - gap.time >= gap.least_seconds:
+                middle, strength = (gap.frame + frame.frame - 1) // 2, (time - gap.time) / _LONG_GAP
                 name = f"gap {mask.track} {middle}"
-                doubt = Doubt(name, "gap", middle, mask.box, strength, mask.track, middle)
+                doubt = Doubt(name, "gap", middle, mask.box, min(1, strength), mask.track, middle)
                 self._doubts.append(doubt)
 
     def _note_ends(
@@ -122,10 +134,8 @@ class DoubtFinder:
     ) -> None:
         """`masks` are those of frame `at`, and `beyond` those of the frame before or after it."""
         going_on = {mask.track for mask in beyond}
-        width, height = frame.size
         for mask in masks:
-            # A face that walks in or out has its middle at the edge, or beyond it.
-            is_inside = holds_centre_of((0, 0, width, height), mask.box)
+            is_inside = _is_inside(mask.box, frame.size)
             if mask.track not in going_on and is_inside and not _is_covered(mask.box, beyond):
                 self._doubts.append(_end_doubt(kind, mask.track, at, mask.box))
 
@@ -158,6 +168,11 @@ def _is_mended(doubt: Doubt, edits: list[Edit]) -> bool:
     is_dropped = doubt.track in kept or all(mask.track != doubt.track for mask in masks)
     tracks = {mask.track for mask in drawn}
     return is_dropped or doubt.track in tracks or _is_covered(doubt.box, drawn)
+
+
+def _is_inside(box: Box, size: tuple[int, int]) -> bool:
+    """A face that walks in or out has its middle at the edge, or beyond it."""
+    return holds_centre_of((0, 0, *size), box)
 
 
 def _is_covered(box: Box, masks: list[Mask]) -> bool:

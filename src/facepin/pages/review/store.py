@@ -72,6 +72,8 @@ class Store:
                     f"the masks for {image} in {self.path} were made for other footage: "
                     "remove its lines there, or name a new file with --masks"
                 )
+            if section.finished:
+                section.check(section.edits, len(section.offsets), section.largest_size)
             return section
 
     def append(self, image: str, entry: Start | FrameMasks | End) -> None:

@@ -1,5 +1,6 @@
 """Tracks as the timeline shows them: after the user's edits."""
 
+import heapq
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -23,17 +24,23 @@ class TrackRow(NamedTuple):
     thumbnail_box: Box
 
 
-def track_rows(section: Section, first: int, last: int) -> list[TrackRow]:
-    """Those that have a frame from `first` to `last`, in the order in which they start."""
+def track_rows(section: Section, first: int, last: int, most: int) -> tuple[list[TrackRow], int]:
+    """Those that have a frame from `first` to `last`, in the order in which they start.
+
+    Of those that were not edited, only the `most` with the best scores; then how many that omits.
+    """
     edits: dict[Track, list[Edit]] = {}
     for edit in section.edits:
         edits.setdefault(edit.track, []).append(edit)
-    scanned = [
-        t for t, found in section.tracks.items() if found.first <= last and found.last >= first
-    ]
-    rows = (track_row(section, t, edits.get(t, [])) for t in dict.fromkeys([*scanned, *edits]))
+    scores = {
+        track: found.best_score
+        for track, found in section.tracks.items()
+        if found.first <= last and found.last >= first and track not in edits
+    }
+    best = heapq.nlargest(most, scores, key=scores.__getitem__)
+    rows = (track_row(section, track, edits.get(track, [])) for track in [*best, *edits])
     shown = [r for r in rows if r and r.spans[0].first <= last and r.spans[-1].last >= first]
-    return sorted(shown, key=lambda row: row.spans[0].first)
+    return sorted(shown, key=lambda row: row.spans[0].first), len(scores) - len(best)
 
 
 def track_row(section: Section, track: Track, edits: list[Edit]) -> TrackRow | None:

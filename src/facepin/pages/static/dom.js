@@ -11,8 +11,9 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 // A button for a list of the class "rows".
 export function row(name, note, onclick) {
   const button = element("button", { title: name, onclick });
-  button.append(element("span"), element("small", { textContent: note }));
+  button.append(element("span"), element("small"));
   button.firstChild.append(element("bdi", { textContent: name }));
+  button.lastChild.append(element("bdi", { textContent: note }));
   return button;
 }
 

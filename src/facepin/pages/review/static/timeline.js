@@ -1,7 +1,7 @@
 // A bar for the whole video, and below it the tracks of the part round the frame that is shown.
 
 import { call } from "./shared/api.js";
-import { $, element } from "./shared/dom.js";
+import { $, counted, element } from "./shared/dom.js";
 import { Thumbnails } from "./thumbnails.js";
 
 const USUAL_SECONDS = 30;
@@ -43,6 +43,9 @@ export class Timeline {
     const answer = file.error ? { ...file, tracks: [], searched: 0 } : await call("GET", path);
     if (asked !== this.#asked) return;
     [this.#rows, this.searched, file.frames] = [answer.tracks, answer.searched, answer.frames];
+    const advice = file.moves ? ": zoom in to see them" : "";
+    const textContent = `${counted(answer.omitted ?? 0, "fainter track")} not listed${advice}`;
+    Object.assign($("omitted"), { textContent, hidden: !answer.omitted });
     place($("searched"), 0, this.searched / file.frames);
     place($("window"), this.#first / file.frames, this.#length / file.frames);
     this.#drawLanes();
