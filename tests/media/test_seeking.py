@@ -1,6 +1,7 @@
 """Whatever the format, a seek gives the frame that reading from the start numbers so."""
 
 from contextlib import closing
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -14,13 +15,14 @@ COUNT = 90
 CLOSED, OPEN = {"g": "12", "bf": "3"}, {"g": "12", "bf": "3", "x264-params": "open-gop=1"}
 
 
-def write(path, codec, options, start=0, format=None):
+def write(path, codec, options, start=0, width=96, aspect=1):
     texture = np.random.default_rng(abs(start)).integers(0, 255, (8, 40, 3), np.uint8).repeat(8, 0)
-    with av.open(str(path), "w", format) as file:
-        stream = file.add_stream(codec, 25, options=options, width=96, height=64)
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream(codec, 25, options=options, width=width, height=64)
+        stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for i in range(COUNT):
-            pixels = np.ascontiguousarray(texture.repeat(8, 1)[:, 2 * i : 2 * i + 96])
+            pixels = np.ascontiguousarray(texture.repeat(8, 1)[:, 2 * i : 2 * i + width])
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
             frame.pts = start + i
             file.mux(stream.encode(frame))
@@ -41,6 +43,7 @@ def check(path):
         for number in order:
             frame = cursor.frame(number)
             assert np.array_equal(frame.pixels, frames[number].pixels), number
+            assert frame.view_size == frames[number].view_size
             assert frame.time == pytest.approx(frames[number].time, abs=0.01)
             without_index += number > 50 and not cursor._uses_index
         assert len(list(cursor.frames_from(len(frames) - 20))) == 20
@@ -78,8 +81,9 @@ def test_an_edit_list_hides_the_first_frames(tmp_path):
     assert check(write(tmp_path / "a.mp4", "libx264", CLOSED, start=-5)) == 0
 
 
-def test_a_broadcast_that_starts_anywhere_and_restarts_its_clock(tmp_path):
-    first, second = (write(tmp_path / "a.ts", "libx264", CLOSED, s).read_bytes() for s in (500, 0))
+def test_a_broadcast_that_starts_anywhere_and_changes_its_clock_and_shape(tmp_path):
+    first = write(tmp_path / "a.ts", "libx264", CLOSED, start=500).read_bytes()
+    second = write(tmp_path / "a.ts", "libx264", CLOSED, width=48, aspect=2).read_bytes()
     (tmp_path / "a.ts").write_bytes(first[188 * 25 :] + second)
     assert check(tmp_path / "a.ts") == 0
 

@@ -77,6 +77,9 @@ class VideoReader:
         self._crop = listed_streams(self._container)[self.stream.index].crop
         self.orientation: Orientation | None = None
         """Known from the first frame on."""
+        # The container's word on the shape of pixels outweighs the codec's, which may change.
+        stated = self.stream.sample_aspect_ratio
+        self._aspect = None if stated == self.stream.codec_context.sample_aspect_ratio else stated
         self._fault: str | None = None
 
     def __enter__(self) -> Self:
@@ -127,9 +130,6 @@ class VideoReader:
     ) -> Iterator[tuple[av.VideoFrame, int | None, float]]:
         """Each good frame, its stated timestamp and the shape of its pixels."""
         codec, started = self.stream.codec_context, False
-        # The container's word on the shape of pixels outweighs the codec's, which may change.
-        stated = self.stream.sample_aspect_ratio
-        overriding = None if stated == codec.sample_aspect_ratio else stated
         aspects: dict[tuple[int, int], Fraction | None] = {}  # by size, as frames come out late
         # AVI has no timestamps, only slots, which frames fill in the order they are shown.
         slots: deque[int | None] = deque()
@@ -145,7 +145,7 @@ class VideoReader:
                 if slots:
                     slots.pop()
                 continue
-            aspects[codec.width, codec.height] = overriding or codec.sample_aspect_ratio
+            aspects[codec.width, codec.height] = self._aspect or codec.sample_aspect_ratio
             for frame in frames:
                 if is_last and frame.is_corrupt:  # where no size is stated, only decoding tells
                     self._fault = self._fault or _CUT_OFF

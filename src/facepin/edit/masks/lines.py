@@ -180,9 +180,9 @@ def _optional_number(value: Any) -> float | None:
 
 
 def _count(value: Any) -> int:
-    if type(value) is not int or value < 0:
+    if not _is_number(value) or value < 0 or value % 1:
         raise FacepinError(f"expected a whole number from 0 up; got {value!r:.40}")
-    return value
+    return int(value)
 
 
 def as_track(value: Any) -> Track:
