@@ -28,12 +28,6 @@ ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(r"(<!-- not run: .*-->\n)?^ *```python\n((?s:.*?))^ *```$", re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 SOURCES = sorted(ROOT.glob("src/facepin/**/*.py"))
-# These print the figures of someone's own labels, so they are run but not compared.
-ABOUT_A_LARGER_SET = {
-    "facepin.datasets.selection.read_for_training",
-    "facepin.datasets.writing.write",
-    "facepin.evaluation.run.run",
-}
 
 
 def test_the_reference_is_current():
@@ -147,12 +141,10 @@ def test_docstrings(source, names, finder):
     parts = source.relative_to(ROOT / "src").with_suffix("").parts
     module = importlib.import_module(".".join(parts).removesuffix(".__init__"))
     names |= {"batch": batch, "cv2": cv2, "np": np, "Path": Path, "finder": finder}
-    names = names | {"paths": ["photo.jpg"]} | vars(module)
+    names |= {"datasets": datasets, "labels": datasets.read("photos"), "paths": ["photo.jpg"]}
+    names |= vars(module)
     for code in blocks(source.read_text(encoding="utf-8")):
         run(code, dict(names), f"an example in {source.name}")
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     for test in doctest.DocTestFinder().find(module, globs=names):
-        if test.name in ABOUT_A_LARGER_SET:
-            exec("".join(example.source for example in test.examples), test.globs)
-        else:
-            assert runner.run(test).failed == 0
+        assert runner.run(test).failed == 0

@@ -34,7 +34,7 @@ def read_for_training(
 
     Example:
         ```python
-        labels = datasets.read_for_training("dataset/data.yaml")
+        labels = datasets.read_for_training("photos/")
         ```
     """
     everything = read(path, scheme, pictures)

@@ -68,7 +68,7 @@ def test_flips_swap_sides_and_shifts_move_the_points(face, tmp_path):
 def test_the_papers_layers(name, points, convolutions, linears):
     recipe = RECIPES[name]["paper"]
     net = recipe.build(points, recipe.view).eval()
-    shapes = [tuple(w.shape) for key, w in net.named_parameters() if not key.startswith("judge")]
+    shapes = [tuple(w.shape) for key, w in net.named_parameters() if "confidence" not in key]
     assert shapes[0][1] == 1
     assert sum(len(shape) == 4 for shape in shapes) == convolutions
     assert [shape for shape in shapes if len(shape) == 2] == linears
