@@ -3,6 +3,7 @@
 The standard library's pools hang or give up when a worker is killed, and cannot say by what.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -177,6 +178,7 @@ def _ready_to_fork() -> Iterator[None]:
 
 
 def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:
+    gc.freeze()  # freeing the parent's garbage, such as a decoder, may wait for its lost threads
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the parent ends us
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # unwinding removes half-written files
     threading.Thread(target=_end_with_parent, daemon=True).start()

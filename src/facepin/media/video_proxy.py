@@ -7,6 +7,7 @@ from threading import Lock
 from typing import cast
 
 import av
+from av.video.reformatter import VideoReformatter
 
 from facepin.geometry import Pixels
 from facepin.media.picture import resize
@@ -57,7 +58,8 @@ class Proxy:
             packets = [av.Packet(self._file.read(size)) for size in sizes]
         decoder = av.CodecContext.create("h264", "r")
         frames = [frame for packet in [*packets, None] for frame in decoder.decode(packet)]
-        return cast(Pixels, frames[-1].to_ndarray(format="rgb24"))
+        # PyAV's own reformatter would stay with this thread, and hang a child that is forked later.
+        return cast(Pixels, VideoReformatter().reformat(frames[-1], format="rgb24").to_ndarray())
 
     def close(self) -> None:
         with self._lock:

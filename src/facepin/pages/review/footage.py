@@ -62,7 +62,7 @@ class Footage(ABC):
         """Start whatever makes seeks quicker."""
 
     def close(self) -> None:  # noqa: B027
-        """Undo `prepare`."""
+        """End its threads, and close its files."""
 
     @property
     def rate(self) -> float:
@@ -131,6 +131,9 @@ class VideoFootage(Footage):
         proxy, self._proxy = self._proxy, None
         if proxy is not None:
             proxy.close()
+        for cursor, lock in self._cursors.values():
+            with lock:
+                cursor.close()
 
     @property
     def _proxy_length(self) -> int:
