@@ -1,4 +1,4 @@
-"""Boxes, points, roll, fairness and false faces, beside YuNet and dlib."""
+"""Boxes, points, roll, fairness and false faces, beside YuNet, SCRFD and dlib."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -6,9 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 from common import arguments, publish
-from peers import Dlib, YuNet
+from peers import Dlib, Scrfd, YuNet
 
-from facepin import Finder, datasets
+from facepin import Faces, Finder, datasets
+from facepin.evaluation import cmu
 from facepin.evaluation.boxes import match, score_boxes
 from facepin.evaluation.landmarks import LandmarkScore, eye_distances, nearest, point_errors
 from facepin.media.images import load
@@ -16,18 +17,23 @@ from facepin.media.images import load
 PAGE = "benchmarks.md"
 LEVELS = ("easy", "medium", "hard")
 LOWEST = 0.02
+RECALLS = 0.8, 0.9
+
+
+def ours(detector: str, min_face: int = 8):
+    finder = Finder(detector, None, min_face, LOWEST, threads=1)
+    return lambda bgr: ((faces := finder.find(bgr, bgr=True)).boxes, faces.scores)
 
 
 def detectors(peers: Path, min_face: int = 8) -> dict:
     """Each takes a BGR array to boxes and scores."""
-    finder = Finder(landmarker=None, min_face=min_face, threshold=LOWEST, threads=1)
     yunet = YuNet(peers / "yunet_n_dynamic.onnx", LOWEST**0.5)  # its scores are square roots
-
-    def ours(bgr):
-        faces = finder.find(bgr, bgr=True)
-        return faces.boxes, faces.scores
-
-    return {"facepin": ours, "YuNet-n": lambda bgr: yunet.boxes(bgr, 8 / min_face)}
+    return {
+        "`fast`": ours("fast", min_face),
+        "YuNet-n": lambda bgr: yunet.boxes(bgr, 8 / min_face),
+        "`accurate`": ours("accurate", min_face),
+        "SCRFD-2.5G at 640 px": Scrfd(peers / "scrfd_2.5g_kps.onnx", LOWEST).boxes,
+    }
 
 
 def precisions(detect, images: list) -> list[float]:
@@ -36,13 +42,19 @@ def precisions(detect, images: list) -> list[float]:
     return [100 * score_boxes(zip(matches, flags, strict=True)).ap for flags in counted]
 
 
+def found_in_cmu(detect, images: list) -> float:
+    found = (Faces.from_boxes(*detect(cv2.imread(str(image.path)))) for image in images)
+    return cmu.curve(zip(found, map(cmu.six_points, images), strict=True)).within(10)
+
+
 def boxes(data: Path, peers: Path) -> None:
+    names = "wider-val", "wider-val-sample", "cmu-mit"
+    *wider, rowley = (datasets.read(data / name).images for name in names)
     rows = []
-    for name in ("wider-val", "wider-val-sample"):
-        images = datasets.read(data / name).images
-        for system, detect in detectors(peers).items():
-            rows.append([f"`{name}`", system, *(f"{ap:.1f}" for ap in precisions(detect, images))])
-    publish(PAGE, "boxes", ["Set", "Detector", *map(str.title, LEVELS)], rows)
+    for system, detect in detectors(peers).items():
+        figures = [" / ".join(f"{ap:.1f}" for ap in precisions(detect, part)) for part in wider]
+        rows.append([system, *figures, f"{found_in_cmu(detect, rowley):.1f}%"])
+    publish(PAGE, "boxes", ["Detector", *(f"`{name}`" for name in names)], rows)
 
 
 def errors_of(found: np.ndarray, truth: np.ndarray, scheme) -> tuple[np.ndarray, int | None]:
@@ -133,15 +145,26 @@ def fairness(data: Path, peers: Path) -> None:
     publish(PAGE, "fairness", ["Group", "Faces", *systems], rows)
 
 
+def scores_at_recalls(detect, images: list) -> np.ndarray:
+    """The thresholds at which `detect` finds each of `RECALLS` of the medium faces."""
+    matches = [match(*detect(cv2.imread(str(i.path))), [f.box for f in i.faces]) for i in images]
+    best_scores = [
+        found.scores[found.targets == i].max(initial=0)
+        for found, image in zip(matches, images, strict=True)
+        for i, face in enumerate(image.faces)
+        if "medium" in face.sets
+    ]
+    return np.quantile(best_scores, 1 - np.array(RECALLS))
+
+
 def false_faces(data: Path, peers: Path) -> None:
     photos = [cv2.imread(str(image.path)) for image in held_back(data / "scenery")]
-    rows = []
-    for name, find in default_systems(peers).items():
-        counts = np.array([len(find(photo)) for photo in photos])
-        rows.append(
-            [name, len(photos), counts.sum(), f"1 in {len(photos) / max(counts.sum(), 1):.0f}"]
-        )
-    publish(PAGE, "false", ["Detector", "Photos", "Faces reported", "Rate"], rows)
+    labelled, rows = datasets.read(data / "wider-val-sample").images, []
+    for name, detect in detectors(peers).items():
+        scores = np.concatenate([detect(photo)[1] for photo in photos])
+        thresholds = scores_at_recalls(detect, labelled)
+        rows.append([name, *((scores >= threshold).sum() for threshold in thresholds)])
+    publish(PAGE, "false", ["Detector", *(f"At {r:.0%} recall" for r in RECALLS)], rows)
 
 
 if __name__ == "__main__":

@@ -45,6 +45,11 @@ def processor() -> str:
     return ", family ".join(fields[key] for key in ("model name", "cpu family") if key in fields)
 
 
+def processor_kind() -> str:
+    """`vnni` or `avx2`: int8 is several times quicker on the first."""
+    return "vnni" if "_vnni" in Path("/proc/cpuinfo").read_text() else "avx2"
+
+
 def publish(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence]) -> None:
     """Print a table, and put it in docs/`page` between `<!-- name -->` and `<!-- /name -->`."""
     lines = [header, ["---"] * len(header), *rows]

@@ -26,7 +26,7 @@ from facepin.engine.finder import shared_finder
 from facepin.engine.model_file import ModelFile
 from facepin.media import images, video_reader, video_writer
 
-PAGE = "benchmarks.md"
+PAGE = "overhead.md"
 PHOTOS = Path(__file__).parent.parent / "examples" / "photos"
 PEAK = """
 import atexit, re, sys, facepin.cli

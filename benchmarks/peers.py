@@ -1,7 +1,9 @@
 """The peers, each used as a careful user would use it, on one thread."""
 
 import importlib.util
+import json
 import os
+import subprocess
 from pathlib import Path
 
 import cv2
@@ -10,16 +12,20 @@ import numpy as np
 _OVERLAP, _STRIDES = 0.45, (8, 16, 32)
 
 
+def one_thread_session(model: Path | str | bytes):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    return onnxruntime.InferenceSession(model, options)
+
+
 class YuNet:
     """YuNet-n on ONNX Runtime, where it is quicker than on OpenCV."""
 
     def __init__(self, model: Path | str, threshold: float = 0.5) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        self._session, self._threshold = onnxruntime.InferenceSession(model, options), threshold
+        self._session, self._threshold = one_thread_session(model), threshold
         self._names = [
             f"{k}_{stride}" for stride in _STRIDES for k in ("cls", "obj", "bbox", "kps")
         ]
@@ -42,6 +48,50 @@ class YuNet:
     def boxes(self, bgr: np.ndarray, scale: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
         rows = self(bgr if scale == 1 else cv2.resize(bgr, None, fx=scale, fy=scale))
         return np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]]) / scale, rows[:, 14]
+
+
+class Scrfd:
+    """SCRFD with five points. Its file takes 640 x 640; `model` may be an edited copy's content."""
+
+    def __init__(self, model: Path | bytes, threshold: float, overlap: float = _OVERLAP) -> None:
+        self._session = one_thread_session(model)
+        self._threshold, self._overlap = threshold, overlap
+
+    def __call__(self, bgr: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(N, 7, 2): each box's two corners, then its five points; and (N,) scores."""
+        blob = cv2.dnn.blobFromImage(bgr, 1 / 128, mean=(127.5,) * 3, swapRB=True)
+        outputs, shapes, scores = self._session.run(None, {"images": blob}), [], []
+        for level, stride in enumerate(_STRIDES):
+            score, edges, points = (output[0] for output in outputs[level::3])
+            kept = np.flatnonzero(score > self._threshold)
+            cells = np.stack(divmod(kept // 2, bgr.shape[1] // stride)[::-1], axis=1)  # 2 anchors
+            offsets = np.hstack([edges[kept] * (-1, -1, 1, 1), points[kept]]).reshape(-1, 7, 2)
+            shapes.append((offsets + cells[:, None]) * stride)
+            scores.append(score[kept, 0])
+        shapes, scores = np.concatenate(shapes), np.concatenate(scores)
+        rectangles = np.hstack([shapes[:, 0], shapes[:, 1] - shapes[:, 0]])
+        best = np.asarray(cv2.dnn.NMSBoxes(rectangles, scores, 0, self._overlap), int)
+        return shapes[best], scores[best]
+
+    def boxes(self, bgr: np.ndarray, side: int = 640) -> tuple[np.ndarray, np.ndarray]:
+        scale = side / max(bgr.shape)
+        small = cv2.resize(bgr, None, fx=scale, fy=scale)
+        below, right = side - small.shape[0], side - small.shape[1]
+        shapes, scores = self(cv2.copyMakeBorder(small, 0, below, 0, right, cv2.BORDER_CONSTANT))
+        return shapes[:, :2].reshape(-1, 4) / scale, scores
+
+
+class MediaPipe:
+    """`mediapipe_worker.py`, run by another Python with these `arguments`."""
+
+    def __init__(self, python: Path, *arguments: Path | str) -> None:
+        command = [python, Path(__file__).with_name("mediapipe_worker.py"), *arguments]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        self._worker = subprocess.Popen(command, text=True, **pipes)
+
+    def __call__(self, request: object = ""):
+        print(request, file=self._worker.stdin, flush=True)
+        return json.loads(self._worker.stdout.readline())
 
 
 class Dlib:

@@ -8,6 +8,7 @@ from common import arguments
 
 BENCHMARKS = (
     "accuracy",
+    "mesh",
     "speed",
     "floors",
     "tracking",
@@ -22,6 +23,10 @@ BENCHMARKS = (
 
 if __name__ == "__main__":
     arguments(__doc__).parse_args()
-    for name in (*BENCHMARKS, "tuning"):  # the last takes longer than all the rest
+    for name in (
+        *BENCHMARKS,
+        "tuning_detector",
+        "tuning",
+    ):  # the last takes longer than all the rest
         script = Path(__file__).with_name(f"{name}.py")
         subprocess.run([sys.executable, script, *sys.argv[1:]], check=True)

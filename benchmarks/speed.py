@@ -1,45 +1,38 @@
-"""Time on one thread beside YuNet, dlib and MediaPipe, and the plot of accuracy against time."""
+"""Time on one thread beside the peers, and the plot of accuracy against time."""
 
+import itertools
 import os
-import subprocess
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 from accuracy import LEVELS, PAGE, detectors, precisions
-from common import DOCS, arguments, processor, publish, side_by_side
+from common import DOCS, arguments, processor, processor_kind, publish, side_by_side
 from matplotlib.figure import Figure
-from peers import Dlib
+from peers import Dlib, MediaPipe
 
-from facepin import Finder, datasets
+from facepin import Finder, Tracker, datasets
 from facepin.media.images import load
-
-# Each line on standard input asks for one pass over the portraits.
-MEDIAPIPE = """
-import sys, numpy, mediapipe
-portraits = numpy.load(sys.argv[1])
-mesh = mediapipe.solutions.face_mesh.FaceMesh(static_image_mode=True)
-for _ in sys.stdin:
-    print(sum(bool(mesh.process(rgb).multi_face_landmarks) for rgb in portraits), flush=True)
-"""
+from facepin.media.video_reader import VideoReader
 
 
-def rows_against(work: str, times: dict[str, float], ours: str = "facepin") -> list[list[str]]:
-    return [
-        [work, f"{times[ours]:.2f} ms", peer, f"{time:.2f} ms", f"{time / times[ours]:.1f}x"]
-        for peer, time in times.items()
-        if not peer.startswith("facepin")
-    ]
+def row(work: str, times: dict[str, float], ours: str, peer: str) -> list[str]:
+    ratio = f"{times[peer] / times[ours]:.1f}x"
+    return [f"{work}, {ours}", f"{times[ours]:.2f} ms", peer, f"{times[peer]:.2f} ms", ratio]
 
 
 def detection(data: Path, peers: Path) -> list[list[str]]:
     photos = [cv2.imread(str(i.path)) for i in datasets.read(data / "wider-val-sample").images]
     small = [cv2.resize(photo, (640, 480), interpolation=cv2.INTER_AREA) for photo in photos]
+    systems = detectors(peers)
+    fast, yunet, accurate, scrfd = systems
+    whole = side_by_side(systems, photos)
+    shrunk = side_by_side({name: systems[name] for name in (fast, yunet)}, small, 5)
     return [
-        *rows_against("Detection, WIDER FACE's photos", side_by_side(detectors(peers), photos)),
-        *rows_against("Detection, the same at 640 x 480", side_by_side(detectors(peers), small, 5)),
+        row("Detection in WIDER FACE's photos", whole, fast, yunet),
+        row("The same at 640 x 480", shrunk, fast, yunet),
+        row("Detection in WIDER FACE's photos", whole, accurate, scrfd),
     ]
 
 
@@ -51,42 +44,46 @@ def landmarks(data: Path) -> list[list[str]]:
         if (theirs := dlib.detect(rgb, 0)) and len(ours := fast.find(rgb)):
             cases.append((rgb, ours.boxes[:1], theirs[0]))
     calls = {
-        "facepin": lambda case: fast.find(case[0], boxes=case[1]),
-        "facepin accurate": lambda case: accurate.find(case[0], boxes=case[1]),
+        "`fast`": lambda case: fast.find(case[0], boxes=case[1]),
+        "`accurate`": lambda case: accurate.find(case[0], boxes=case[1]),
         "dlib's predictor": lambda case: dlib.predict(case[0], case[2]),
     }
-    times = side_by_side(calls, cases, 7)
-    return [
-        *rows_against("68 points for a box, `fast`", times),
-        *rows_against("68 points for a box, `accurate`", times, "facepin accurate"),
-    ]
+    times, (*ours, peer) = side_by_side(calls, cases, 7), calls
+    return [row("68 points for a box", times, name, peer) for name in ours]
 
 
-def portraits(data: Path, python: Path | None) -> list[list[str]]:
+def time_each(calls: dict, pictures: np.ndarray) -> dict[str, float]:
+    """Milliseconds a picture, of calls that each go through all `pictures`."""
+    return {name: time / len(pictures) for name, time in side_by_side(calls, [""], 5).items()}
+
+
+def portraits(data: Path, python: Path | None, stack: Path) -> list[list[str]]:
     photos = np.array([load(path).rgb for path in sorted((data / "imm").glob("*.jpg"))[::2]])
+    np.save(stack, photos)
     finder, dlib = Finder(threads=1), Dlib()
     calls = {
-        "facepin": lambda _: [finder.find(rgb) for rgb in photos],
+        "`fast`": lambda _: [finder.find(rgb) for rgb in photos],
         "dlib": lambda _: [dlib(rgb) for rgb in photos],
     }
-    with tempfile.TemporaryDirectory() as scratch:
-        if python:
-            np.save(stack := Path(scratch) / "portraits.npy", photos)
-            pipes = {
-                "stdin": subprocess.PIPE,
-                "stdout": subprocess.PIPE,
-                "stderr": subprocess.DEVNULL,
-            }
-            worker = subprocess.Popen([python, "-c", MEDIAPIPE, stack], bufsize=0, **pipes)
-            calls["MediaPipe Face Mesh"] = partial(ask, worker)
-        times = side_by_side(calls, [None], 5)
-    work = "A 640 x 480 portrait, default settings"
-    return rows_against(work, {name: time / len(photos) for name, time in times.items()})
+    if python:
+        calls["MediaPipe Face Mesh"] = MediaPipe(python, "still", stack)
+    times, (ours, *others) = time_each(calls, photos), calls
+    return [row("A 640 x 480 portrait", times, ours, peer) for peer in others]
 
 
-def ask(worker: subprocess.Popen, _: None) -> int:
-    worker.stdin.write(b"\n")
-    return int(worker.stdout.readline())
+def tracked_mesh(data: Path, peers: Path, python: Path, stack: Path) -> list[str]:
+    with VideoReader(min((data / "videos").glob("*.mpg"))) as clip:
+        frames = np.array([cv2.resize(frame.pixels, (640, 480)) for frame in clip.frames()])
+    frames = np.concatenate([frames, frames[::-1]])  # so that one round runs on into the next
+    np.save(stack, frames)
+    tracker, seconds = Tracker(Finder(landmarker="mesh", threads=1)), itertools.count(0, 0.04)
+    calls = {
+        "`mesh`": lambda _: [tracker.update(rgb, next(seconds)).pose for rgb in frames],
+        "MediaPipe Face Landmarker": MediaPipe(
+            python, "tracked", stack, peers / "face_landmarker.task"
+        ),
+    }
+    return row("A tracked 640 x 480 frame", time_each(calls, frames), *calls)
 
 
 def plot(data: Path, peers: Path) -> None:
@@ -94,7 +91,7 @@ def plot(data: Path, peers: Path) -> None:
     photos = [cv2.imread(str(image.path)) for image in images[::3]]
     curves, sizes = {}, (8, 12, 20, 32)
     for min_face in sizes:
-        systems = detectors(peers, min_face)
+        systems = dict(itertools.islice(detectors(peers, min_face).items(), 3))
         for name, time in side_by_side(systems, photos).items():
             curves.setdefault(name, []).append([time, *precisions(systems[name], images)])
     figure = Figure(figsize=(9, 3), layout="constrained")
@@ -114,8 +111,11 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # MediaPipe has no option for threads
     table = detection(options.data, options.peers) + landmarks(options.data)
-    table += portraits(options.data, options.mediapipe_python)
-    publish(
-        PAGE, "speed", [f"Work, on {processor()}", "facepin", "Peer", "Its time", "Ratio"], table
-    )
+    with tempfile.TemporaryDirectory() as scratch:
+        stack, python = Path(scratch) / "pictures.npy", options.mediapipe_python
+        table += portraits(options.data, python, stack)
+        if python:
+            table.append(tracked_mesh(options.data, options.peers, python, stack))
+    header = [f"Work, on {processor()}", "facepin", "Peer", "Its time", "Ratio"]
+    publish(PAGE, f"speed-{processor_kind()}", header, table)
     plot(options.data, options.peers)

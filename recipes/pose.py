@@ -1,9 +1,8 @@
-"""Rebuild src/facepin/pose.json: an average 3D head, recovered from labelled 2D points.
+"""Rebuild src/facepin/pose.json: an average 3D head for the 68 points, the five and the mesh.
 
-    python recipes/pose.py DATA
-
-Many views of one shape make a matrix of rank three (Tomasi and Kanade's factorisation), and the
-shape's true proportions are those under which every view is a scaled rotation.
+The first is recovered from labelled 2D points. Many views of one shape make a matrix of rank three
+(Tomasi and Kanade's factorisation), and the shape's true proportions are those under which every
+view is a scaled rotation.
 """
 
 import argparse
@@ -14,6 +13,9 @@ import numpy as np
 
 from facepin import Scheme, datasets
 from facepin.pose import HEADS, fit_rotations
+from facepin.training.landmarks.mesh_layout import MESH
+from recipes import arrays
+from recipes.landmarks.morphable import aligned, with_mirror_images
 
 SETS = ("300w-train", "aflw-train")
 SCHEME = Scheme.load("ibug68")
@@ -21,6 +23,7 @@ MIRROR = list(SCHEME.mirror)
 # The jaw's points follow the outline, which slides over the head as it turns.
 FIXED = np.array(["jaw" not in name for name in SCHEME.points])
 NOSE_TIP = SCHEME.five[2][0]
+EYE_DISTANCE = 6.3  # centimetres, in an average adult
 
 
 def labelled_views(data: Path) -> np.ndarray:
@@ -75,18 +78,38 @@ def firmness(shape: np.ndarray, weights: np.ndarray, views: np.ndarray) -> np.nd
     return FIXED * errors[FIXED].min() / errors
 
 
+def average_mesh(pack: Path) -> np.ndarray:
+    """(478, 4): the mean of the labelled meshes, facing the camera, and each point's firmness."""
+    faces = arrays.load(pack / "faces/300w-train.npz")
+    meshes = with_mirror_images(faces["mesh"] @ faces["rotation"], MESH).astype(float)
+    shapes = aligned(meshes, meshes.mean(axis=0))[0]
+    variances = shapes.var(axis=0).sum(axis=1)
+    return np.column_stack([shapes.mean(axis=0), variances.min() / variances])
+
+
+def five_of(head: np.ndarray, scheme: Scheme) -> np.ndarray:
+    return np.array([head[list(group)].mean(axis=0) for group in scheme.five])
+
+
+def in_centimetres(head: np.ndarray, scheme: Scheme) -> np.ndarray:
+    right_eye, left_eye = five_of(head, scheme)[:2, :3]
+    scale = EYE_DISTANCE / np.linalg.norm(left_eye - right_eye)
+    return np.column_stack([(head[:, :3] - (left_eye + right_eye) / 2) * scale, head[:, 3]])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets")
-    views = labelled_views(parser.parse_args().data)
+    parser.add_argument("pack", type=Path, help="the folder of labelled faces")
+    options = parser.parse_args()
+    views = labelled_views(options.data)
     shape = factorised(views)
     weights = firmness(shape, FIXED.astype(float), views)
     shape = facing_the_camera(shape, weights, views)
-    shape /= shape[:, 0].max()
-    head = np.column_stack([shape, weights])
-    five = np.array([head[list(group)].mean(axis=0) for group in SCHEME.five])
-    heads = {"ibug68": head.round(4).tolist(), "five": five.round(4).tolist()}
-    HEADS.write_text(json.dumps(heads) + "\n")
+    head = in_centimetres(np.column_stack([shape, weights]), SCHEME)
+    mesh = in_centimetres(average_mesh(options.pack), MESH)
+    heads = {"ibug68": head, "five": five_of(head, SCHEME), "mesh": mesh}
+    HEADS.write_text(json.dumps({k: rows.round(4).tolist() for k, rows in heads.items()}) + "\n")
     print(f"{len(views) // 2} faces gave {HEADS}")
 
 

@@ -21,6 +21,7 @@ MODULES = {
     "facepin": None,
     "facepin.batch": None,
     "facepin.batch.stage": None,
+    "facepin.camera": ["camera_matrix"],
     "facepin.classic.debevec": ["DebevecLandmarker", "draw_maps", "largest_blob"],
     "facepin.classic.rowley": ["RowleyDetector"],
     "facepin.datasets": None,

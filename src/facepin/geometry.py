@@ -22,9 +22,9 @@ _RIGHTWARD = np.array([-1 + 1j, 1 + 1j, 0, -1 - 1j, 1 - 1j], np.complex64)
 RIGHTWARD_AND_MEAN = np.stack([_RIGHTWARD, np.full_like(_RIGHTWARD, 1 / 5)], axis=1)
 
 # `from_detections`: fitted by `recipes/detection/frames.py`.
-_SIZE_PER_RIGHTWARD, _SIZE_PER_DIAGONAL = 0.318, 0.258
-_BOX_SHARE_OF_CENTRE = 0.47  # the mean of the five points has the rest
-_CENTRE_DROP = 0.133  # towards the chin, in face sizes
+_SIZE_PER_RIGHTWARD, _SIZE_PER_DIAGONAL = 0.333, 0.261
+_BOX_SHARE_OF_CENTRE = 0.5  # the mean of the five points has the rest
+_CENTRE_DROP = 0.125  # towards the chin, in face sizes
 
 # `from_boxes`.
 _SIZE_PER_WIDTH, _SIZE_PER_HEIGHT = 0.96, 0.74

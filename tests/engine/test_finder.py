@@ -180,7 +180,7 @@ def test_memory_stays_flat():
 @pytest.mark.parametrize(
     ("settings", "said"),
     [
-        ({"detector": "fats"}, "one of fast"),
+        ({"detector": "fats"}, "one of accurate, fast"),
         ({"detector": model_path("landmarker", "fast")}, "not a detector"),
         ({"device": "cuda"}, "onnxruntime-gpu"),
         ({"device": "tpu"}, "unknown device"),

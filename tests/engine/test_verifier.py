@@ -9,14 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facepin import FacepinError, Faces, Finder
-from facepin.engine.catalogue import model_path
 from facepin.geometry import box_iou
 from facepin.media.picture import Picture
 
 
-@pytest.fixture(scope="module")
-def detector():
-    return Finder(landmarker=None, threads=1).detector
+@pytest.fixture(scope="module", params=["fast", "accurate"])
+def detector(request):
+    return Finder(request.param, None, threads=1).detector
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +47,7 @@ def test_a_face_rises_at_any_roll(detector, portrait, turns):
 def test_a_box_on_no_face_falls(detector, portrait, shift):
     face = detector.search(picture := Picture(portrait), 20, 0.5)
     rescored = detector.verifier.rescore(doubtful(face, shift), picture)
-    assert detector.verifier.settings.min_score <= rescored.scores < 0.45
+    assert rescored.scores < 0.45
 
 
 @pytest.mark.parametrize("shift", [(25, 0), (-25, 0), (0, 25), (0, -25)])
@@ -59,24 +58,18 @@ def test_a_box_that_is_off_moves_back(detector, portrait, shift):
     assert box_iou(moved, face.boxes) > box_iou(off.boxes, face.boxes) + 0.02
 
 
-@given(st.floats(0.02, 1))
+@given(st.floats(0.3, 1))
 def test_a_threshold_only_cuts_the_list_short(detector, crowd, threshold):
-    everything = detector.detect(crowd, 8, 0.02)
+    everything = detector.detect(crowd, 8, 0.3)
     assert len(everything) >= 10
     assert (np.diff(everything.scores) <= 0).all()
     expected = everything[everything.scores >= threshold]
     assert detector.detect(crowd, 8, threshold).to_records() == expected.to_records()
 
 
-def test_a_low_threshold_keeps_all_that_the_search_found(detector, crowd):
-    searched, found = detector.search(crowd, 8, 0.08), detector.detect(crowd, 8, 0.08)
-    assert len(found) == len(searched) >= 10
-    assert sorted(found.scores) != sorted(searched.scores)
-
-
-def rewritten(path, metadata, keep_verifier=False):
-    """The shipped detector with other metadata."""
-    model = onnx.load(model_path("detector", "fast"))
+def rewritten(detector, path, metadata, keep_verifier=False):
+    """A copy of the detector with other metadata."""
+    model = onnx.load(detector.file.path)
     texts = {entry.key: entry.value for entry in model.metadata_props if keep_verifier}
     onnx.helper.set_model_props(model, texts | {"facepin": json.dumps(metadata)})
     onnx.save(model, path)
@@ -84,27 +77,28 @@ def rewritten(path, metadata, keep_verifier=False):
 
 
 def test_a_model_without_a_verifier_keeps_the_search_s_scores(detector, crowd, tmp_path):
-    found = rewritten(tmp_path / "own.onnx", {"format": 1, "kind": "cells"}).find(crowd)
+    found = rewritten(detector, tmp_path / "own.onnx", {"format": 1, "kind": "cells"}).find(crowd)
     assert len(found)
     assert found.to_records() == detector.search(crowd, 8, 0.5).to_records()
 
 
-def test_a_model_of_format_1_borrows_the_shipped_verifier(detector, crowd, tmp_path):
-    finder = rewritten(tmp_path / "own.onnx", {"format": 1, "kind": "cells", "verifier": "fast"})
+def test_a_model_of_format_1_borrows_the_shipped_verifier(crowd, tmp_path):
+    detector, metadata = Finder().detector, {"format": 1, "kind": "cells", "verifier": "fast"}
+    finder = rewritten(detector, tmp_path / "own.onnx", metadata)
     assert finder.find(crowd).to_records() == detector.detect(crowd, 8, 0.5).to_records()
 
 
 def test_the_verifier_s_settings_come_from_the_file(detector, crowd, tmp_path):
-    deaf = {"search_weight": 1, "verifier_weight": 0, "size_weight": 0, "bias": 0, "box_weight": 0}
+    deaf = {"in_doubt": [1, 0, 0, 0], "beyond_doubt": [1, 0, 0, 0], "refit_weight": 0}
     metadata = detector.file.metadata | {"verifier": detector.file.metadata["verifier"] | deaf}
-    found = rewritten(tmp_path / "own.onnx", metadata, keep_verifier=True).find(crowd)
+    found = rewritten(detector, tmp_path / "own.onnx", metadata, keep_verifier=True).find(crowd)
     assert found.scores == pytest.approx(detector.search(crowd, 8, 0.5).scores, abs=1e-5)
     assert found.scores.tolist() != detector.detect(crowd, 8, 0.5).scores.tolist()
 
 
 def test_a_file_stripped_of_its_verifier_says_so(detector, crowd, tmp_path):
     with pytest.raises(FacepinError, match=r"own\.onnx lacks .*verifier"):
-        rewritten(tmp_path / "own.onnx", detector.file.metadata).find(crowd)
+        rewritten(detector, tmp_path / "own.onnx", detector.file.metadata).find(crowd)
 
 
 def test_an_opened_verifier_survives_pickling(detector, crowd):

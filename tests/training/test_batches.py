@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -6,8 +8,10 @@ from facepin import Finder
 from facepin.datasets import LabelledFace, LabelledImage
 from facepin.training.bank import Bank, warp_by_gathering, warp_by_opencv
 from facepin.training.detection.crops import DetectorCrops, Source
-from facepin.training.landmarks.net import fast_net, frames_of
-from facepin.training.landmarks.task import Examples, LandmarkTask, Variation
+from facepin.training.landmarks.examples import Examples, HeadExamples, look
+from facepin.training.landmarks.framing import frames_of
+from facepin.training.landmarks.net import fast_net, mesh_net
+from facepin.training.landmarks.task import NO_VARIATION, LandmarkTask
 
 CPU = torch.device("cpu")
 
@@ -24,11 +28,34 @@ def test_landmark_labels_follow_turns_and_flips(finder, portrait):
     faces = finder.find(portrait)
     examples = Examples.at([0], frames_of(faces.landmarks), faces.landmarks, CPU)
     bank = Bank([portrait], np.array, CPU)
-    variation = Variation(loose_frame=0.3, covered=0, soft=0, wrong_way_up=0, light=0)
+    variation = replace(NO_VARIATION, loose_frame=0.3, flipped=0.5)
     task = LandmarkTask(fast_net(), faces.scheme, bank, examples, examples, 24, variation)
-    pixels, drawn = task.draw()
-    found = finder.landmarker.file.run(pixels.byte().numpy())[0]
-    assert np.linalg.norm(found - drawn.points.numpy(), axis=2).mean() < 0.02
+    batch = task.draw()
+    found = finder.landmarker.file.run(batch.pixels.byte().numpy())[0]
+    assert np.linalg.norm(found - batch.labels.points.numpy(), axis=2).mean() < 0.02
+
+
+def test_the_mesh_and_rotation_follow_a_turn_and_a_flip(finder, astronaut):
+    mesher = Finder(landmarker="mesh")
+    flat, solid = finder.find(astronaut), mesher.find(astronaut)
+    plain = Examples.at([0], frames_of(flat.landmarks), flat.landmarks, CPU)
+    examples = HeadExamples(
+        **vars(plain),
+        five=torch.tensor(flat.five_points),
+        mesh=torch.tensor(np.dstack([solid.landmarks, solid.depth])),
+        mesh_slack=torch.zeros(1),
+        rotation=torch.tensor(solid.rotation),
+        expressions=torch.tensor(solid.expressions),
+        expression_weights=torch.ones(1, 51),
+        uncovered=torch.ones(1, 68),
+    )
+    turn, flip = torch.tensor([[0, 0, 0, 0.3]]), torch.tensor([True])
+    view = look(Bank([astronaut], np.array, CPU), examples, mesh_net().side, turn, flip)
+    labels, file = examples.seen_in(view, flat.scheme), mesher.landmarker.file
+    found = dict(zip(file.output_names, file.run(view.pixels.byte().numpy()), strict=True))
+    assert abs(found["landmarks"] - labels.mesh[..., :2].numpy()).mean() < 0.012
+    assert abs(found["depth"] - labels.mesh[..., 2].numpy()).mean() < 0.02
+    assert found["rotation"] == pytest.approx(labels.rotation.numpy(), abs=0.08)
 
 
 def test_detector_labels_follow_mosaics_turns_and_flips(portrait):

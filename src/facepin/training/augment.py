@@ -1,28 +1,30 @@
-"""Changes of light, focus and cover, on (N, H, W, 3) floats from 0 to 255."""
+"""Changes of light, focus and motion, on (N, H, W, 3) floats from 0 to 255."""
+
+import math
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from facepin.training.tensors import BatchRandom, constant, fused_on_cuda
+from facepin.training.tensors import BatchRandom, fused_on_cuda
 
 
-def vary_light(pixels: Tensor, share: float = 0.8) -> Tensor:
+def vary_light(pixels: Tensor, share: float | Tensor = 0.8) -> Tensor:
     """Vary colour, exposure, focus and noise in about `share` of the crops."""
-    dice = BatchRandom(len(pixels), pixels.device)
-    varied = dice.chance(share).float()
-    saturation = (1 + varied * dice.uniform(-0.6, 0.4)) * dice.chance(0.9)
-    darkness = dice.chance(0.06) * dice.uniform(0.2, 1.2)
-    gain = (varied * (dice.normal(0.2) - darkness))[:, None] + varied[:, None] * dice.normal(
+    random = BatchRandom(len(pixels), pixels.device)
+    varied = random.chance(share).float()
+    saturation = (1 + varied * random.uniform(-0.6, 0.4)) * random.chance(0.9)
+    darkness = random.chance(0.06) * random.uniform(0.2, 1.2)
+    gain = (varied * (random.normal(0.2) - darkness))[:, None] + varied[:, None] * random.normal(
         0.06, 3
     )
     settings = torch.stack(
         [
             saturation,
-            (varied * dice.normal(0.25)).exp(),
-            varied * dice.chance(0.4) * dice.uniform(-20, 45),
-            dice.chance(0.6) * dice.uniform(-1.0, 0.8),
-            varied * dice.chance(0.4) * dice.uniform(0, 8),
+            (varied * random.normal(0.25)).exp(),
+            varied * random.chance(0.4) * random.uniform(-20, 45),
+            random.chance(0.6) * random.uniform(-1.0, 0.8),
+            varied * random.chance(0.4) * random.uniform(0, 8),
         ]
     )
     gain = torch.where(saturation[:, None] > 0, gain, gain[:, :1]).exp()
@@ -32,7 +34,7 @@ def vary_light(pixels: Tensor, share: float = 0.8) -> Tensor:
 @fused_on_cuda
 def _relit(pixels: Tensor, settings: Tensor, gain: Tensor) -> Tensor:
     saturation, gamma, haze, blur, noise = settings[..., None, None, None]
-    planes = _planes(pixels)
+    planes = as_planes(pixels)
     x = functional.pad(planes, [1] * 4, mode="replicate")
     x = (x[:, :, :-2] + x[:, :, 1:-1]).add_(x[:, :, 2:])
     smooth = (x[..., :-2] + x[..., 1:-1]).add_(x[..., 2:]).div_(9)
@@ -45,41 +47,25 @@ def _relit(pixels: Tensor, settings: Tensor, gain: Tensor) -> Tensor:
     return x.mul_(is_picture).permute(0, 2, 3, 1)
 
 
-def cover(pixels: Tensor, share: float) -> Tensor:
-    """Hide part of about `share` of the crops behind a patch, and cut a few off at an edge."""
-    dice = BatchRandom(len(pixels), pixels.device)
-    settings = torch.stack(
-        [
-            dice.uniform(-0.35, 0.35),
-            dice.uniform(-0.35, 0.4),
-            dice.uniform(0.05, 0.3) * dice.chance(share) + 1e-4,
-            dice.uniform(0.05, 0.2),
-            dice.uniform(0, 6.283) * dice.chance(0.7),
-            dice.chance(0.5).float(),
-            dice.chance(0.7) * dice.uniform(0.3, 1),
-        ]
-    )
-    directions = constant(((1.0, 0.0), (-1.0, 0.0), (0.0, 1.0), (0.0, -1.0)), pixels.device)
-    outward = directions[dice.uniform(0, 3.999).long()] / dice.uniform(0.08, 0.45, 1)
-    edge = outward * dice.chance(share / 6)[:, None]
-    return _covered(pixels, settings, dice.uniform(0, 255, 1) + dice.normal(30, 3), edge)
+def smear(pixels: Tensor, share: float, longest: float = 0.09) -> Tensor:
+    """Give `share` of the crops motion blur, in place, by up to `longest` of their side."""
+    count, side = int(share * len(pixels)), pixels.shape[1]
+    if not count:
+        return pixels
+    random, rows = BatchRandom(count, pixels.device), slice(-count, None)
+    angle, length = random.uniform(0, math.pi), random.uniform(longest / 4, longest)
+    way = torch.stack([angle.cos(), angle.sin()], dim=1) * length[:, None]
+    along = torch.linspace(-1, 1, side, device=pixels.device)
+    grid = torch.stack(torch.meshgrid(along, along, indexing="xy"), dim=2)
+    planes = as_planes(pixels[rows])
+    exposures = [
+        functional.grid_sample(planes, grid + time * way[:, None, None], "bilinear", "border", True)
+        for time in (-1, -0.6, -0.2, 0.2, 0.6, 1)
+    ]
+    pixels[rows] = torch.stack(exposures).mean(dim=0).permute(0, 2, 3, 1)
+    return pixels
 
 
-@fused_on_cuda
-def _covered(pixels: Tensor, settings: Tensor, colour: Tensor, edge: Tensor) -> Tensor:
-    left, top, across, down, angle, square, texture = settings[..., None, None, None]
-    along = torch.linspace(-0.5, 0.5, pixels.shape[1], device=pixels.device)
-    x, y, planes = along, along[:, None], _planes(pixels)
-    u = ((x - left) * angle.cos() + (y - top) * angle.sin()) / across
-    v = ((y - top) * angle.cos() - (x - left) * angle.sin()) / down
-    hidden = torch.where(square > 0, torch.maximum(u.abs(), v.abs()), u * u + v * v) < 1
-    # Another crop on its side has the look of skin and hair, but no upright feature to follow.
-    patch = planes.mT.roll(1, 0).contiguous().lerp_(colour[..., None, None], 1 - texture)
-    inside = x * edge[:, 0, None, None, None] + y * edge[:, 1, None, None, None] < 1
-    covered = patch.clamp_(1, 255).lerp_(planes, (~hidden).float()).mul_(inside.float())
-    return covered.permute(0, 2, 3, 1)
-
-
-def _planes(pixels: Tensor) -> Tensor:
+def as_planes(pixels: Tensor) -> Tensor:
     """(N, 3, H, W): a CPU is several times slower on rows of three values."""
     return pixels.permute(0, 3, 1, 2).contiguous()

@@ -31,6 +31,7 @@ def export(
     metadata: Mapping[str, Any],
     samples: Sequence[NDArray[Any]],
     *,
+    output_names: Sequence[str] = (),
     int8: bool = True,
     stays_float: Callable[[str], bool] = lambda name: False,
     free_axes: Sequence[int] = (0,),
@@ -46,7 +47,7 @@ def export(
     """
     net = net.cpu().eval()
     floats = [sample.astype(np.float32) for sample in samples]
-    model = _traced(net, floats[0], free_axes)
+    model = _traced(net, floats[0], free_axes, output_names)
     if int8:
         floating = {node.name for node in model.graph.node if stays_float(node.name)}
         calibration = floats
@@ -78,7 +79,9 @@ def _is_no_conv(node: onnx.NodeProto) -> bool:
     return node.op_type != "Conv"
 
 
-def _traced(net: nn.Module, sample: NDArray[Any], free_axes: Sequence[int]) -> onnx.ModelProto:
+def _traced(
+    net: nn.Module, sample: NDArray[Any], free_axes: Sequence[int], output_names: Sequence[str]
+) -> onnx.ModelProto:
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the tracer warns of its own age
         torch.onnx.export(
@@ -86,7 +89,8 @@ def _traced(net: nn.Module, sample: NDArray[Any], free_axes: Sequence[int]) -> o
             (torch.from_numpy(sample),),
             buffer,  # type: ignore[arg-type]
             input_names=[_INPUT],
-            dynamic_axes={_INPUT: list(free_axes)},
+            output_names=list(output_names),
+            dynamic_axes={name: list(free_axes) for name in (_INPUT, *output_names)},
             opset_version=17,
             dynamo=False,
         )
@@ -157,8 +161,8 @@ def _take_bytes(model: onnx.ModelProto) -> None:
 
     def only_picks(node: onnx.NodeProto) -> bool:
         """A gather works on bytes, and the cast that follows it then widens only what it took."""
-        after = [reader.op_type for reader in readers(node.output[0])]
-        return node.op_type == "Flatten" and after == ["GatherElements"]
+        after = {reader.op_type for reader in readers(node.output[0])}
+        return node.op_type == "Flatten" and after == {"GatherElements"}
 
     following = [node for node in readers(_INPUT) if not only_picks(node)]
     while len(following) == 1 and following[0].op_type in ("Reshape", "Transpose"):

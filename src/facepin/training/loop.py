@@ -85,6 +85,8 @@ def fit(
         nets["best"] = copy.deepcopy(net)
     history = _resume(checkpoint, nets) if checkpoint and checkpoint.exists() else History()
     stepper = _Stepper(task, schedule, nets["mean"])
+    _set_training_mode(net)
+    stepper.prepare()
     steps, earlier = (history.steps[-1], history.seconds[-1]) if history.steps else (0, 0.0)
     started, console = time.monotonic() - earlier, Console(stderr=True)
 
@@ -107,10 +109,6 @@ def fit(
             f"{title}: step {steps}, loss {loss:.4g}, validation {error:.4g}", markup=False
         )
 
-    net.train()
-    for layer in net.modules():
-        if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
-            layer.eval()  # a frozen layer keeps its statistics too
     with Progress(console=console, transient=True) as bar:
         row = bar.add_task(title, total=1)
         try:
@@ -139,6 +137,13 @@ def save_weights(
     }
     with atomic(path) as draft:
         draft.write_bytes(save(tensors, metadata))  # `save_file` hides a full disk's OSError
+
+
+def _set_training_mode(net: nn.Module) -> None:
+    net.train()
+    for layer in net.modules():
+        if isinstance(layer, nn.BatchNorm2d) and not layer.weight.requires_grad:
+            layer.eval()  # a frozen layer keeps its statistics too
 
 
 def _resume(checkpoint: Path, nets: nn.Module) -> History:
@@ -171,6 +176,11 @@ class _Stepper:
         ]
         self._share, self._loss_sum = torch.zeros(2, device=self._device)
         self._steps = self._counted_from = 0
+
+    def prepare(self) -> None:
+        """Compile and record the step, which may take a minute that the budget should not pay."""
+        for _ in range(_PLAIN_STEPS + 1 if self._graphed else 0):
+            self.step(rate_factor=0, averaging=1)
 
     def step(self, rate_factor: float, averaging: float) -> None:
         rate_factor *= min(1, (self._steps + 1) / (self._schedule.warm_up + 1))

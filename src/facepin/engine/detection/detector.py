@@ -28,7 +28,7 @@ _TILE_SIDE, _TILE_OVERLAP = 2048, 256  # tiles bound the memory; the overlap hol
 
 _MIN_BOX_SHARE = 0.75  # of `min_face`, since a face of that size may get a smaller box
 _MIN_SCORE = 0.005  # under it, nearly every cell would be a candidate
-_LOGIT_SCALE = 1.8  # the focal loss leaves logits too near 0 to read as log odds
+LOGIT_SCALE = 1.8  # the focal loss leaves logits too near 0 to read as log odds
 
 
 class CellDetector:
@@ -52,11 +52,13 @@ class CellDetector:
             return self.search(picture, min_face, threshold)
         found = self.search(picture, min_face, min(threshold, self.verifier.settings.min_score))
         found = self.verifier.rescore(found, picture)
+        if len(found) > 1:  # two boxes may have been refitted onto one face
+            found = found[one_box_a_face(found.boxes, found.scores)]
         return found[best_first(found.scores, threshold)]
 
     def search(self, picture: Picture, min_face: float, threshold: float) -> Faces:
         """As `detect`, without the verifier."""
-        min_logit = math.log(max(threshold, _MIN_SCORE) / max(1 - threshold, 1e-9)) / _LOGIT_SCALE
+        min_logit = math.log(max(threshold, _MIN_SCORE) / max(1 - threshold, 1e-9)) / LOGIT_SCALE
         parts = []
         for level in self._pyramid(picture, min_face):
             if (part := self._scan(level, min_logit)) is not None:
@@ -64,7 +66,7 @@ class CellDetector:
         if not parts:
             return Faces.empty(self.scheme)
         candidates = Candidates.join(parts)
-        scores = 1 / (1 + np.exp(-_LOGIT_SCALE * candidates.logits))
+        scores = 1 / (1 + np.exp(-LOGIT_SCALE * candidates.logits))
         kept = one_box_a_face(candidates.boxes, scores)
         candidates, scores = candidates[kept], scores[kept]
         confidence = scores[:, None].repeat(len(self.scheme), axis=1)

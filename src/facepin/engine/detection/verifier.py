@@ -6,7 +6,6 @@ not be opened for a picture that raises no doubt.
 """
 
 from base64 import b64decode
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,21 +16,29 @@ from facepin.engine.catalogue import model_path
 from facepin.engine.model_file import ModelFile
 from facepin.errors import ModelError
 from facepin.faces import Faces
-from facepin.geometry import Floats, Similarity, box_centres, box_sides, to_complex
+from facepin.geometry import Floats, Similarity, box_centres, box_sizes, to_complex
 from facepin.media.picture import Picture
 
 VERIFIER_KEY = "facepin.verifier"
 
-_MAX_UPRIGHT_ROLL = 0.6  # radians; within it the crop is not turned, so it lines up with the box
-_BATCH_SIZE = 64
+_BATCH_SIZE = 32
+_TELLING_SIZES = 8, 64  # in pixels; outside them a size says no more
+
+
+class Fusion(NamedTuple):
+    """A logistic model: the weights that add up to a detection's log odds."""
+
+    search: float
+    """On the search's log odds."""
+    verifier: float
+    """On the verifier's logit."""
+    size: float
+    """On the box's `log_sizes`."""
+    bias: float
 
 
 class VerifierSettings(NamedTuple):
-    """A verifier's metadata.
-
-    A doubtful detection's new log odds are `bias` plus a weighted sum of the search's log odds,
-    the verifier's logit and the box's log size.
-    """
+    """A verifier's metadata."""
 
     side: int
     """Of its square input, in pixels."""
@@ -40,16 +47,19 @@ class VerifierSettings(NamedTuple):
     min_score: float
     """With `max_score`, the search's scores that are in doubt."""
     max_score: float
-    search_weight: float
-    verifier_weight: float
-    size_weight: float
-    bias: float
-    reference_size: float
-    """The box size, in pixels, whose log size is 0."""
-    min_log_size: float
-    max_log_size: float
-    box_weight: float
-    """The share of the way to the verifier's box that the search's is moved."""
+    in_doubt: Fusion
+    beyond_doubt: Fusion
+    """For the other detections, so that all scores are on one scale."""
+    refit_weight: float
+    """The share of the way to the verifier's box and points that the search's are moved."""
+
+
+class Verdicts(NamedTuple):
+    """What a verifier makes of N detections, in the picture's coordinates."""
+
+    logits: Floats
+    boxes: Floats
+    keypoints: Floats
 
 
 class Verifier:
@@ -58,7 +68,10 @@ class Verifier:
     def __init__(self, detector_file: ModelFile) -> None:
         self._detector_file = detector_file
         try:
-            self.settings = VerifierSettings(**detector_file.metadata["verifier"])
+            stated = VerifierSettings(**detector_file.metadata["verifier"])
+            self.settings = stated._replace(
+                in_doubt=Fusion(*stated.in_doubt), beyond_doubt=Fusion(*stated.beyond_doubt)
+            )
         except TypeError as error:
             raise ModelError(f"{detector_file.path} has a faulty verifier: {error}") from None
 
@@ -80,48 +93,47 @@ class Verifier:
         """Opened on first use, as most portraits raise no doubt. It is too small for threads."""
         return ModelFile(self._detector_file.path, threads=1, one_size=True, content=self.content)
 
-    def rescore(self, found: Faces, picture: Picture) -> Faces:
-        """`found`, in the same order, with new scores and boxes for those in doubt.
+    def judge(self, boxes: Floats, picture: Picture) -> Verdicts:
+        """Look at one or more (N, 4) boxes."""
+        frames = Similarity(to_complex(box_centres(boxes)), box_sizes(boxes).astype(np.complex64))
+        at_hand, side, margin = picture.as_decoded(), self.settings.side, self.settings.margin
+        logits, corners, keypoints = run_in_batches(
+            lambda batch: self.network.run(at_hand.crops(batch, side, margin)), frames, _BATCH_SIZE
+        )
+        refitted = frames.apply(corners.reshape(-1, 2, 2)).reshape(-1, 4)
+        return Verdicts(logits, refitted, frames.apply(keypoints))
 
-        No score falls below `min_score`, so a lower threshold keeps all that the search found.
-        """
+    def rescore(self, found: Faces, picture: Picture) -> Faces:
+        """`found`, in the same order, with new scores, and new boxes for those in doubt."""
         settings = self.settings
         in_doubt = (found.scores >= settings.min_score) & (found.scores < settings.max_score)
-        if not in_doubt.any():
-            return found
-        frames = crop_frames(found.boxes[in_doubt], found.landmarks[in_doubt])
-        at_hand = picture.as_decoded()
-        (outputs,) = run_in_batches(
-            lambda batch: self.network.run(at_hand.crops(batch, settings.side, settings.margin)),
-            frames,
-            _BATCH_SIZE,
-        )
-        logits, edge_moves = outputs[:, 0], outputs[:, 1:]
-        scores, boxes = found.scores.copy(), found.boxes.copy()
-        fused = fuse_scores(scores[in_doubt], logits, frames.sizes, settings)
-        scores[in_doubt] = np.maximum(fused, settings.min_score)
-        upright = frames.axes.imag == 0  # the edges of a turned crop are not the box's
-        steps = np.where(upright, settings.box_weight * frames.sizes, 0)
-        boxes[in_doubt] += edge_moves * steps[:, None]
+        boxes, keypoints = found.boxes.copy(), found.landmarks.copy()
+        scores = fuse_scores(found.scores, 0, boxes, settings.beyond_doubt)
+        too_weak = found.scores < settings.min_score  # to be verified, and so to be raised
+        np.minimum(scores, found.scores, out=scores, where=too_weak)
+        if in_doubt.any():
+            verdicts, weight = self.judge(boxes[in_doubt], picture), settings.refit_weight
+            boxes[in_doubt] += weight * (verdicts.boxes - boxes[in_doubt])
+            keypoints[in_doubt] += weight * (verdicts.keypoints - keypoints[in_doubt])
+            scores[in_doubt] = fuse_scores(
+                found.scores[in_doubt], verdicts.logits, boxes[in_doubt], settings.in_doubt
+            )
         confidence = scores[:, None].repeat(len(found.scheme), axis=1)
-        return replace(found, boxes=boxes, scores=scores, confidence=confidence)
+        return Faces(boxes, scores, keypoints, confidence, found.scheme)
 
 
-def crop_frames(boxes: Floats, five_points: Floats) -> Similarity:
-    """The frames of the verifier's crops: as large as the boxes, and turned only if need be."""
-    rolls = Similarity.from_detections(boxes, five_points).rolls
-    rolls = np.where(abs(rolls) > _MAX_UPRIGHT_ROLL, rolls, 0)
-    sizes = np.sqrt(box_sides(boxes).prod(axis=1))
-    return Similarity(to_complex(box_centres(boxes)), sizes * np.exp(1j * rolls))
+def log_sizes(boxes: Floats) -> Floats:
+    """(N,): 0 for a box that is large, falling to -2.1 for one that can hardly be seen."""
+    shares: Floats = box_sizes(boxes).clip(*_TELLING_SIZES) / _TELLING_SIZES[1]
+    return np.log(shares)
 
 
-def fuse_scores(
-    search_scores: Floats, logits: Floats, sizes: Floats, settings: VerifierSettings
-) -> Floats:
+def log_odds(scores: Floats) -> Floats:
+    return np.log(scores / (1 + 1e-6 - scores))
+
+
+def fuse_scores(scores: Floats, logits: Floats | float, boxes: Floats, fusion: Fusion) -> Floats:
     """One probability from the search's score, the verifier's logit and the box's size."""
-    log_sizes = np.log(sizes / settings.reference_size)
-    log_sizes = log_sizes.clip(settings.min_log_size, settings.max_log_size)
-    evidence = settings.verifier_weight * logits + settings.size_weight * log_sizes + settings.bias
-    odds = (search_scores / (1 - search_scores)) ** settings.search_weight * np.exp(evidence)
-    scores: Floats = odds / (1 + odds)
-    return scores
+    evidence = fusion.search * log_odds(scores) + fusion.verifier * logits
+    fused: Floats = 1 / (1 + np.exp(-evidence - fusion.size * log_sizes(boxes) - fusion.bias))
+    return fused

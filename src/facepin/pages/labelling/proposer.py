@@ -21,8 +21,9 @@ from facepin.media.picture import Picture
 from facepin.pages.labelling.transfer import transfer_points
 from facepin.schemes import Scheme
 from facepin.tracking.association import best_pairs
+from facepin.training.landmarks.mesh_layout import INNER_68, JAW_68, MESH
 
-BASE_LANDMARKER = "fast"
+BASE_LANDMARKER = "mesh"
 """The model from whose points those of a new scheme are proposed."""
 
 _MOST_EXAMPLES = 16  # pictures; more hardly move a mean
@@ -156,6 +157,9 @@ class Proposer:
         named = {}
         if not is_numbered(self.scheme):  # its "7" is not the model's "7"
             named = dict(zip(faces.scheme.points, faces.landmarks.swapaxes(0, 1), strict=True))
+        if faces.scheme == MESH:  # its own points have only numbers
+            nearest = faces.landmarks[:, JAW_68 + INNER_68].swapaxes(0, 1)
+            named |= zip(Scheme.load("ibug68").points, nearest, strict=True)
         if faces.scheme.five:
             five = zip(Scheme.load("five").points, faces.five_points.swapaxes(0, 1), strict=True)
             named = dict(five) | named

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from facepin.datasets import LabelledImage
 from facepin.geometry import Floats
-from facepin.training.augment import vary_light
+from facepin.training.augment import smear, vary_light
 from facepin.training.bank import Bank
 from facepin.training.tensors import BatchRandom, constant, inverse, similarity, transform
 
@@ -21,6 +21,7 @@ _TILE_CENTRES = tuple((x * _TILE, y * _TILE) for y in (0.5, 1.5) for x in (0.5, 
 _FACES_IN_TILE = 48
 _LARGEST = 215  # square root of a box's area, in a crop
 _SMALLEST, _SMALLEST_TURNED = 4.5, 13
+_SMEARED, _LONGEST_SMEAR = 0.04, 0.03
 _MIRROR = (1, 0, 2, 4, 3)
 
 
@@ -108,7 +109,8 @@ class DetectorCrops:
         boxes, points, present, wanted = (
             part.unflatten(0, (-1, 4)).flatten(1, 2) for part in faces
         )
-        return Batch(vary_light(pixels), boxes, points, present, wanted, (images, centres, steps))
+        pixels = vary_light(smear(pixels, _SMEARED, _LONGEST_SMEAR))
+        return Batch(pixels, boxes, points, present, wanted, (images, centres, steps))
 
     def _place_tiles(self, aims: Tensor, mosaic: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each tile of a mosaic has a view of its own; those of a plain crop share the first's."""

@@ -1,4 +1,4 @@
-"""The `fast` detector's network."""
+"""The network that searches a picture: anchor-free, on a feature pyramid of three levels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,14 +12,19 @@ from facepin.training.export import export
 from facepin.training.layers import PatchStem, RoundedConv, TopDown, baked, stage
 from facepin.training.tensors import constant
 
+WIDTHS = 32, 48, 64, 96
+"""The channels at strides 4, 8, 16 and 32."""
+_DEPTHS = 3, 4, 6  # the convolutions at the last three
+
 
 class DetectorNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = PatchStem(32)
-        self.down8, self.down16, self.down32 = stage(32, 48, 3), stage(48, 64, 4), stage(64, 96, 6)
-        self.up16, self.up8 = TopDown(96, 64), TopDown(64, 48)
-        heads = [RoundedConv(width, cells.CHANNELS, 1) for width in (48, 64, 96)]
+        by4, by8, by16, by32 = WIDTHS
+        self.stem = PatchStem(by4)
+        self.down8, self.down16, self.down32 = map(stage, WIDTHS, WIDTHS[1:], _DEPTHS)
+        self.up16, self.up8 = TopDown(by32, by16), TopDown(by16, by8)
+        heads = [RoundedConv(width, cells.CHANNELS, 1) for width in (by8, by16, by32)]
         for head in heads:
             assert head.bias is not None
             nn.init.normal_(head.weight, std=0.01)
@@ -64,4 +69,13 @@ def decode(grids: list[Tensor], places: Tensor) -> tuple[Tensor, Tensor, Tensor]
 def export_detector(net: DetectorNet, path: Path, samples: Sequence[Pixels]) -> float:
     """The file has no verifier until `attach_verifier` gives it one."""
     metadata = {"kind": "cells"}
-    return export(baked(net), path, metadata, samples, free_axes=(0, 1, 2), from_pixels=True)
+    names = [f"stride_{stride}" for stride in cells.STRIDES]
+    return export(
+        baked(net),
+        path,
+        metadata,
+        samples,
+        output_names=names,
+        free_axes=(0, 1, 2),
+        from_pixels=True,
+    )

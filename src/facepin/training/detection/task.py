@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from facepin.engine.detection.cells import STRIDES
 from facepin.geometry import Pixels
+from facepin.training.detection.boxes import box_sizes, paired_iou
 from facepin.training.detection.crops import SIDE, Batch, DetectorCrops, Source, tile_centres
 from facepin.training.detection.net import DetectorNet, cell_places, decode
 from facepin.training.tensors import constant, transform
@@ -63,12 +64,12 @@ class DetectorTask:
         with torch.no_grad():
             face, taught, excused = self._assign(batch, logits, boxes)
         true_boxes, true_points = batch.boxes[crop, face], batch.points[crop, face]
-        overlap, generalised = _overlap(boxes, true_boxes)
+        overlap, generalised = paired_iou(boxes, true_boxes)
         # The score learns the overlap, so that the best box of a cluster is the one that is kept.
         goal = overlap.detach() * taught
         score_loss = functional.binary_cross_entropy_with_logits(logits, goal, reduction="none")
         score_loss = score_loss * (logits.sigmoid() - goal).square() * (taught | ~excused)
-        size = _size(true_boxes)
+        size = box_sizes(true_boxes)
         known = true_points.isfinite() & (taught & (size > 12))[..., None, None]
         gaps = (points - true_points.nan_to_num()).abs() * known
         shape_loss = 1.0 * (1 - generalised) + 1.5 * gaps.mean(dim=(2, 3)) / size.clamp_min(1)
@@ -87,12 +88,12 @@ class DetectorTask:
         at = (centres / strides).floor().long() + constant(_NEIGHBOURS, device)  # (N, G, 3, 9, 2)
         on_grid = ((at >= 0) & (at < across)).all(dim=4)
         cells = ((firsts + at[..., 1:] * across + at[..., :1])[..., 0] * on_grid).flatten(2)
-        size = _size(batch.boxes)[..., None, None]
+        size = box_sizes(batch.boxes)[..., None, None]
         least, most = constant(_SIZES_BY_STRIDE, device).T[..., None]
         suited = (on_grid & (size >= least) & (size < most)).flatten(2)
         distance = (((at + 0.5) * strides - centres) / strides).square().sum(dim=4).flatten(2)
         crop = torch.arange(count, device=device)[:, None, None]
-        overlap = _overlap(boxes[crop, cells], batch.boxes[:, :, None])[0]
+        overlap = paired_iou(boxes[crop, cells], batch.boxes[:, :, None])[0]
         merit = (overlap + 0.05) ** 3 * logits[crop, cells].sigmoid().sqrt() * (-distance).exp()
         merit, best = (merit * (suited & batch.wanted[..., None])).topk(_CELLS_A_FACE)
         quota = (size[..., 0] / 4).clamp_min(2)  # a tiny face reaches fewer cells
@@ -118,27 +119,9 @@ class DetectorTask:
         at = centres[tile] + transform(steps[tile], offset[:, None])[:, 0]
         step = steps[tile, 0].norm(dim=1)
         zoom, same = -step.log(), torch.ones_like(step)
-        columns = images[tile].float(), *at.T, _size(box) * step, zoom - 0.4, zoom + 0.4
+        columns = images[tile].float(), *at.T, box_sizes(box) * step, zoom - 0.4, zoom + 0.4
         rows = torch.stack([*columns, 0.3 * same, _MINED_WEIGHT / _MINED_KEPT * same], dim=1)
         sure = scores > _MINED_SCORE
         slots = (self._mined_count + torch.arange(_MINED_A_STEP, device=box.device)) % _MINED_KEPT
         self._aims[slots] = torch.where(sure[:, None], rows, self._aims[slots])
         self._mined_count += sure.sum()
-
-
-def _size(boxes: Tensor) -> Tensor:
-    return (boxes[..., 2:] - boxes[..., :2]).clamp_min(0).prod(dim=-1).sqrt()
-
-
-def _overlap(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    """Intersection over union, and its generalised form, which has a slope for boxes apart."""
-
-    def area(low: Tensor, high: Tensor) -> Tensor:
-        width, height = (high - low).clamp_min(0).unbind(dim=-1)
-        return width * height
-
-    (a0, a1), (b0, b1) = a.split(2, dim=-1), b.split(2, dim=-1)
-    shared = area(torch.maximum(a0, b0), torch.minimum(a1, b1))
-    union = area(a0, a1) + area(b0, b1) - shared + 1e-6
-    hull = area(torch.minimum(a0, b0), torch.maximum(a1, b1)) + 1e-6
-    return shared / union, shared / union + union / hull - 1

@@ -1,117 +1,63 @@
-"""Batches and loss for the landmarkers."""
+"""Batches and loss for a landmarker of any scheme."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facepin.geometry import Pixels, Similarity, to_points
+from facepin.geometry import Pixels
 from facepin.schemes import Scheme
-from facepin.training.augment import cover, vary_light
+from facepin.training.augment import smear, vary_light
 from facepin.training.bank import Bank
-from facepin.training.landmarks.net import MARGIN, Answer, LandmarkNet
-from facepin.training.tensors import BatchRandom, constant, inverse, similarity, transform
+from facepin.training.landmarks.examples import Examples, look
+from facepin.training.landmarks.net import Answer, LandmarkNet
+from facepin.training.landmarks.occlusion import Occluders
+from facepin.training.tensors import BatchRandom, constant
 
+Kind = TypeVar("Kind", bound=Examples)
 
-@dataclass
-class Examples:
-    """Places in a bank's pictures, and what is there. Unknown points are NaN."""
-
-    images: Tensor
-    centres: Tensor
-    axes: Tensor
-    points: Tensor
-    """(N, K, 2)."""
-    slack: Tensor
-    """(N, K): how far off each label may be, in face sizes."""
-    five: Tensor
-    """(N, 5, 2): eyes, nose and mouth corners, for faces that have only those."""
-    is_face: Tensor
-    weights: Tensor
-
-    @classmethod
-    def at(cls, images: Any, frames: Similarity, points: Any, device: torch.device) -> Self:
-        """Faces with exact labels and equal weights."""
-        arrays = images, to_points(frames.centres), to_points(frames.axes), points
-        images, centres, axes, points = (torch.tensor(np.array(a), device=device) for a in arrays)
-        ones = torch.ones(len(images), device=device)
-        five = torch.full((len(images), 5, 2), math.nan, device=device)
-        return cls(
-            images, centres, axes, points, 0 * points[..., 0].isnan().float(), five, ones > 0, ones
-        )
-
-    @classmethod
-    def join(cls, shares: list[tuple[Self, float]]) -> Self:
-        """One set, in which each part is drawn with its share."""
-        joined = cls(*(torch.cat([getattr(p, f.name) for p, _ in shares]) for f in fields(cls)))
-        joined.weights = torch.cat([p.weights * share / p.weights.sum() for p, share in shares])
-        return joined
-
-    def __len__(self) -> int:
-        return len(self.images)
-
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-
-class View(NamedTuple):
-    """Crops, and the (N, 2, 2) matrices and centres that take face coordinates to the pictures'."""
-
-    pixels: Tensor
-    matrices: Tensor
-    centres: Tensor
-
-    def to_face(self, points: Tensor) -> Tensor:
-        return transform(inverse(self.matrices), points - self.centres[:, None])
-
-    def to_picture(self, points: Tensor) -> Tensor:
-        return transform(self.matrices, points) + self.centres[:, None]
-
-
-def look(
-    bank: Bank,
-    examples: Examples,
-    side: int,
-    jitter: Tensor | None = None,
-    flipped: Tensor | None = None,
-    softness: Tensor | None = None,
-) -> View:
-    """`jitter` (N, 4) moves each frame: x and y in face sizes, log scale, angle."""
-    zero = torch.zeros_like(examples.weights)
-    jitter = zero[:, None].expand(-1, 4) if jitter is None else jitter
-    size, angle = examples.axes.norm(dim=1), examples.axes[:, 1].atan2(examples.axes[:, 0])
-    flipped = zero if flipped is None else flipped
-    matrices = similarity(size * jitter[:, 2].exp(), angle + jitter[:, 3], flipped)
-    centres = examples.centres + jitter[:, :2] * size[:, None]
-    softness = zero + 0.25 if softness is None else softness
-    pixels = bank.cut(examples.images, centres, matrices * (MARGIN / side), side, softness)
-    return View(pixels, matrices, centres)
+POINT_WEIGHT = 30.0
+_FACE_WEIGHT, _CONFIDENCE_WEIGHT = 0.45, 0.004
+# Of a frame's x and y in face sizes, its log scale and its angle.
+_CLOSE_JITTER, _LOOSE_JITTER = (0.035, 0.03, 0.045, 0.11), (0.22, 0.22, 0.33, 0.9)
+_LEAST_WRONG_ROLL = 1.4  # radians
 
 
 @dataclass(frozen=True)
 class Variation:
     """The share of crops that each change is made to."""
 
-    loose_frame: float = 0.22
-    covered: float = 0.25
-    soft: float = 0.08
-    wrong_way_up: float = 0.04
-    light: float = 0.75
+    loose_frame: float = 0.18
+    covered: float = 0.22
+    crowded: float = 0.05
+    soft: float = 0.1
+    smeared: float = 0.06
+    wrong_way_up: float = 0.045
+    light: float = 0.7
     flipped: float = 0.5
 
 
-class LandmarkTask:
+NO_VARIATION = Variation(0, 0, 0, 0, 0, 0, 0, 0)
+
+
+class Batch(NamedTuple, Generic[Kind]):
+    pixels: Tensor
+    labels: Kind
+    """In face coordinates."""
+    occluders: Occluders
+
+
+class LandmarkTask(Generic[Kind]):
     def __init__(
         self,
         net: LandmarkNet,
         scheme: Scheme,
         bank: Bank,
-        examples: Examples,
-        held_out: Examples,
+        examples: Kind,
+        held_out: Kind,
         batch_size: int,
         variation: Variation = Variation(),
     ) -> None:
@@ -119,27 +65,22 @@ class LandmarkTask:
         self._scheme, self._bank, self._variation = scheme, bank, variation
         self._examples, self._held_out = examples, held_out
         self._cumulative = examples.weights.cumsum(0)
-        self._dice = BatchRandom(batch_size, bank.device)
+        self._random = BatchRandom(batch_size, bank.device)
+        self._strength = torch.ones((), device=bank.device)
+
+    def ease(self, strength: float, weights: Tensor) -> None:
+        """From now on vary only `strength` times as many crops, and draw examples by `weights`."""
+        self._strength.fill_(strength)
+        self._cumulative.copy_(weights.cumsum(0))
 
     def loss(self) -> Tensor:
-        pixels, drawn = self.draw()
-        answer: Answer = self.net(pixels)
-        is_face = drawn.is_face.float()
-        doubt = functional.binary_cross_entropy_with_logits(answer.face_logits, is_face)
-        return self.point_loss(answer, drawn) + 0.45 * doubt
+        batch = self.draw()
+        return self.batch_loss(self.net(batch.pixels), batch)
 
-    def point_loss(self, answer: Answer, drawn: Examples) -> Tensor:
-        known = drawn.points[..., 0].isfinite() & drawn.is_face[:, None]
-        misses = distances(answer.points, drawn.points)
-        # The mean of an exponential distribution is fitted, so confidence follows the mean error.
-        surprise = (misses.detach() + drawn.slack) * (-answer.log_errors).exp() + answer.log_errors
-        loss = (((misses - drawn.slack).relu() + 0.004 * surprise) * known).mean()
-        if self._scheme.five:
-            groups = (constant(group, misses.device) for group in self._scheme.five)
-            five = torch.stack([answer.points[:, group].mean(dim=1) for group in groups], dim=1)
-            known = drawn.five[..., 0].isfinite() & drawn.is_face[:, None]
-            loss = loss + 0.3 * ((distances(five, drawn.five) - 0.03).relu() * known).mean()
-        return 30 * loss
+    def batch_loss(self, answer: Answer, batch: Batch[Kind]) -> Tensor:
+        is_face = batch.labels.is_face.float()
+        face_loss = functional.binary_cross_entropy_with_logits(answer.face_logits, is_face)
+        return point_loss(answer, batch.labels) + _FACE_WEIGHT * face_loss
 
     def validate(self, net: nn.Module) -> float:
         """The mean error, in percent of the face's size."""
@@ -153,45 +94,60 @@ class LandmarkTask:
 
     def samples(self) -> list[Pixels]:
         """Training crops for export."""
-        batches = [self.draw()[0] for _ in range(math.ceil(256 / self._dice.count))]
+        batches = [self.draw().pixels for _ in range(math.ceil(256 / self._random.count))]
         return list(torch.cat(batches)[:256].round().byte().cpu().unflatten(0, (-1, 32)).numpy())
 
-    def draw(self) -> tuple[Tensor, Examples]:
-        """Crops, and their labels in face coordinates."""
-        dice, variation = self._dice, self._variation
-        drawn = self._examples[dice.rows(self._cumulative)]
-        close = dice.normal(1, 4) * constant((0.035, 0.03, 0.045, 0.11), dice.device)
-        loose = dice.uniform(-1, 1, 4) * constant((0.22, 0.22, 0.33, 0.9), dice.device)
-        jitter = torch.where(dice.chance(variation.loose_frame)[:, None], loose, close)
-        overturned = dice.chance(variation.wrong_way_up)
-        jitter[:, 3] = torch.where(overturned, dice.uniform(1.5, 2 * math.pi - 1.5), jitter[:, 3])
-        flipped = dice.chance(variation.flipped if self._scheme.mirror else 0)
-        softness = 0.25 + dice.chance(variation.soft) * dice.uniform(0.5, 3)
-        view = look(self._bank, drawn, self.net.side, jitter, flipped, softness)
+    def draw(self) -> Batch[Kind]:
+        random, variation, side = self._random, self._variation, self.net.side
+        drawn = self._examples[random.rows(self._cumulative)]
+        close = random.normal(1, 4) * constant(_CLOSE_JITTER, random.device)
+        loose = random.uniform(-1, 1, 4) * constant(_LOOSE_JITTER, random.device)
+        jitter = torch.where(
+            random.chance(variation.loose_frame * self._strength)[:, None], loose, close
+        )
+        overturned = random.chance(variation.wrong_way_up)
+        wrong_roll = random.uniform(_LEAST_WRONG_ROLL, 2 * math.pi - _LEAST_WRONG_ROLL)
+        jitter[:, 3] = torch.where(overturned, wrong_roll, jitter[:, 3])
+        flipped = random.chance(variation.flipped if self._scheme.mirror else 0)
+        softness = 0.25 + random.chance(variation.soft) * random.uniform(0.5, 3)
+        view = look(self._bank, drawn, side, jitter, flipped, softness)
+        labels = drawn.seen_in(view, self._scheme)
+        labels.is_face = labels.is_face & ~overturned
 
-        def mirrored(values: Tensor, order: tuple[int, ...] | None) -> Tensor:
-            if order is None:
-                return values
-            where = flipped.view(-1, *[1] * (values.ndim - 1))
-            return torch.where(where, values[:, constant(order, dice.device)], values)
+        occluders = Occluders(labels.points, variation.covered * self._strength, variation.crowded)
+        pixels = occluders.draw_over(view.pixels, self._bank, drawn)
+        pixels = vary_light(smear(pixels, variation.smeared), variation.light * self._strength)
+        return Batch(pixels, labels, occluders)
 
-        drawn.points = mirrored(view.to_face(drawn.points), self._scheme.mirror)
-        drawn.slack = mirrored(drawn.slack, self._scheme.mirror)
-        drawn.five = mirrored(view.to_face(drawn.five), Scheme.load("five").mirror)
-        drawn.is_face = drawn.is_face & ~overturned
-        return vary_light(cover(view.pixels, variation.covered), variation.light), drawn
-
-    def _held_out_errors(self, net: nn.Module) -> tuple[Tensor, Tensor]:
-        real, expected = [], []
-        for start in range(0, len(self._held_out), self._dice.count):
-            # Every batch is full, so that a GPU compiles and tunes for one shape only.
-            rows = torch.arange(start, start + self._dice.count, device=self._bank.device)
+    def held_out_answers(self, net: nn.Module) -> list[tuple[Answer, Kind]]:
+        """Every batch is full, so that a GPU tunes for one shape only; the last wraps round."""
+        pairs = []
+        for start in range(0, len(self._held_out), self._random.count):
+            rows = torch.arange(start, start + self._random.count, device=self._bank.device)
             examples = self._held_out[rows % len(self._held_out)]
             view = look(self._bank, examples, self.net.side)
-            answer = net(view.pixels)
-            real.append((answer.points - view.to_face(examples.points)).norm(dim=2))
-            expected.append(answer.log_errors.exp())
-        return torch.cat(real)[: len(self._held_out)], torch.cat(expected)[: len(self._held_out)]
+            pairs.append((net(view.pixels), examples.seen_in(view, self._scheme)))
+        return pairs
+
+    def _held_out_errors(self, net: nn.Module) -> tuple[Tensor, Tensor]:
+        pairs, count = self.held_out_answers(net), len(self._held_out)
+        real = [(answer.points - labels.points).norm(dim=2) for answer, labels in pairs]
+        expected = [answer.log_errors.exp() for answer, _ in pairs]
+        return torch.cat(real)[:count], torch.cat(expected)[:count]
+
+
+def point_loss(answer: Answer, labels: Examples) -> Tensor:
+    known = labels.points[..., 0].isfinite() & labels.is_face[:, None]
+    misses = distances(answer.points, labels.points)
+    losses = (misses - labels.slack).relu() + confidence_loss(
+        misses + labels.slack, answer.log_errors
+    )
+    return POINT_WEIGHT * (losses * known).mean()
+
+
+def confidence_loss(misses: Tensor, log_errors: Tensor) -> Tensor:
+    """The mean of an exponential distribution is fitted, so confidence follows the mean error."""
+    return _CONFIDENCE_WEIGHT * (misses.detach() * (-log_errors).exp() + log_errors)
 
 
 def distances(found: Tensor, labels: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from torch import nn
 
 from facepin.datasets import LabelledImage
-from facepin.engine.catalogue import WEIGHTS, Role
+from facepin.engine.catalogue import WEIGHTS
 from facepin.training.layers import Net, replace_all
 from facepin.training.loop import History, Schedule, Task, fit
 
@@ -32,12 +32,12 @@ class Outcome(NamedTuple):
     history: History
 
 
-def shipped(net: Net, role: Role) -> Net:
-    """`net` with the `fast` model's weights, and its batch statistics fixed.
+def shipped(net: Net, name: str) -> Net:
+    """`net` with a shipped model's weights, and its batch statistics fixed.
 
     A few photos would give statistics that fit nothing else.
     """
-    net.load_state_dict(load_file(WEIGHTS / f"{role}-fast.safetensors"))
+    net.load_state_dict(load_file(WEIGHTS / f"{name}.safetensors"))
     replace_all(net, nn.BatchNorm2d, _FixedNorm)
     return net.eval()
 

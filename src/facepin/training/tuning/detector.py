@@ -56,7 +56,7 @@ def train_detector(labels: Labels, output: Path, minutes: float | None = None) -
         rows = np.flatnonzero(mask).tolist()
         return [Source(rows, 0.5, turned=0.05, zooms=(0.3, 1.3)), Source(rows, 0.5, turned=0.2)]
 
-    net = common.shipped(DetectorNet(), "detector")
+    net = common.shipped(DetectorNet(), "detector-fast")
     judged = held if held.any() else ~held
     task = DetectorTask(net, crops, sources(~held), sources(judged), _BATCH)
     steps = 200 + 4 * len(images)
@@ -66,7 +66,7 @@ def train_detector(labels: Labels, output: Path, minutes: float | None = None) -
     samples = task.samples()
     export_detector(net, output, samples)
     if verifier := Verifier.of(ModelFile(model_path("detector", "fast"))):
-        attach_verifier(output, verifier.content)
+        attach_verifier(output, verifier.content, verifier.settings)
     photos = [(decode(i), shrunk[i]) for i in np.flatnonzero(judged)[:_MOST_JUDGED]]
     if verifier_hinders(output, photos):
         export_detector(net, output, samples)

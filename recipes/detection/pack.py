@@ -1,12 +1,12 @@
 """Write the training sets, completed with model-made labels and shrunk, into one folder.
 
-    python recipes/pack.py DATA SCRFD.onnx PACK [SET ...]
+    python -m recipes.detection.pack DATA SCRFD.onnx PACK [SET ...]
 
 SCRFD-2.5G supplies what a set lacks: boxes, five points or both. Test images never enter the pack.
 """
 
 import json
-import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,8 @@ import cv2
 import numpy as np
 import onnx
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
+from benchmarks.peers import Scrfd
+from recipes.splits import training_images
 
 SURE, DOUBTFUL = 0.5, 0.25  # between these scores a face is neither taught nor punished
 QUALITY = 92  # stronger compression smooths the pictures, and costs the models accuracy
@@ -32,50 +31,37 @@ class Plan:
 
 
 PLANS = {
-    "300w-train": Plan(400, look_at=160, margin=0.1),
-    "aflw-train": Plan(150, look_at=128, margin=0.25),
     "wider-train": Plan(4096),
     "scenery": Plan(500, look_at=320),
+    "300w-train": Plan(400, look_at=160, margin=0.1),
+    "aflw-train": Plan(150, look_at=128, margin=0.25),
     "mafa": Plan(400, look_at=256, margin=0.05),
-    "mtfl": Plan(250, look_at=160, margin=0.1),
-    "fairface": Plan(168, look_at=128, margin=0.3, most=18000),
-    "news": Plan(450, look_at=288, most=16000),
+    "fairface": Plan(168, look_at=128, margin=0.3, most=6000),
+    "news": Plan(450, look_at=320, most=8000),
 }
 
 
-class Scrfd:
+class Teacher:
+    """SCRFD, at any size."""
+
     def __init__(self, path: str) -> None:
         model = onnx.load(path)
         for axis, name in ((2, "height"), (3, "width")):
             model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = name
         for output in model.graph.output:
             output.type.tensor_type.shape.dim[1].dim_param = output.name
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        self._scrfd = Scrfd(model.SerializeToString(), DOUBTFUL, overlap=0.35)
 
     def __call__(self, bgr: np.ndarray, plan: Plan) -> list[dict]:
         scale = plan.look_at / (max(bgr.shape) * (1 + 2 * plan.margin))
         small = cv2.resize(bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         pad = round(max(small.shape) * plan.margin)
         below, right = (pad + -(side + 2 * pad) % 32 for side in small.shape[:2])
-        small = cv2.copyMakeBorder(small, pad, below, pad, right, cv2.BORDER_CONSTANT)
-        blob = cv2.dnn.blobFromImage(small, 1 / 128, mean=(127.5,) * 3, swapRB=True)
-        out = self.session.run(None, {"images": blob})
-        scores, shapes = [], []
-        for level, stride in enumerate((8, 16, 32)):
-            (index,) = np.nonzero(out[level][0, :, 0] > DOUBTFUL)
-            cell = np.stack(np.divmod(index // 2, small.shape[1] // stride)[::-1], axis=1)
-            offsets = np.hstack(
-                [out[level + 3][0, index] * [-1, -1, 1, 1], out[level + 6][0, index]]
-            )
-            shapes.append(((offsets.reshape(-1, 7, 2) + cell[:, None]) * stride - pad) / scale)
-            scores.append(out[level][0, index, 0])
-        score, shape = np.concatenate(scores), np.concatenate(shapes)
-        rectangles = np.hstack([shape[:, 0], shape[:, 1] - shape[:, 0]])
+        padded = cv2.copyMakeBorder(small, pad, below, pad, right, cv2.BORDER_CONSTANT)
+        shapes, scores = self._scrfd(padded)
         return [
-            {"box": shape[i, :2].ravel(), "landmarks": shape[i, 2:], "score": float(score[i])}
-            for i in cv2.dnn.NMSBoxes(rectangles, score, DOUBTFUL, 0.35)
+            {"box": shape[:2].ravel(), "landmarks": shape[2:], "score": float(score)}
+            for shape, score in zip((shapes - pad) / scale, scores, strict=True)
         ]
 
 
@@ -110,29 +96,27 @@ def scaled(face: dict, scale: np.ndarray) -> dict:
     return result | ({"score": round(face["score"], 2)} if face.get("score") else {})
 
 
-def shuffled(count: int) -> np.ndarray:
-    """The order of a set in the pack, whose first pictures are held out."""
-    return np.random.default_rng(0).permutation(count)
-
-
-def pack(name: str, data: Path, scrfd: Scrfd, out: Path) -> None:
+def pack(name: str, data: Path, scrfd: Teacher, out: Path) -> None:
     plan = PLANS[name]
-    records = [json.loads(line) for line in (data / name / "labels.jsonl").read_text().splitlines()]
-    if name in ("fairface", "scenery"):  # numbers that end in 0 are kept for testing
-        records = [r for r in records if not Path(r["image"]).stem.endswith("0")]
+    lines = (data / name / "labels.jsonl").read_text().splitlines()
+    by_path = {data / name / record["image"]: record for record in map(json.loads, lines)}
+    records = [by_path[image.path] for image in training_images(data, name)[: plan.most]]
     (out / name / "images").mkdir(parents=True, exist_ok=True)
     lines = []
-    for number, i in enumerate(shuffled(len(records))[: plan.most]):
-        image = cv2.imread(str(data / name / records[i]["image"]))
-        faces = records[i].get("faces", [])
+    for number, record in enumerate(records):
+        source = data / name / record["image"]
+        image, faces = cv2.imread(str(source)), record.get("faces", [])
         scale = min(1.0, plan.longest_side / max(image.shape))
         if plan.look_at:
             faces = complete(name, faces, scrfd(image, plan))
         size = np.round(np.array(image.shape[1::-1]) * scale).astype(int)
         faces = [scaled(face, size / image.shape[1::-1]) for face in faces]
-        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         path = f"images/{number}.jpg"
-        cv2.imwrite(str(out / name / path), image, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])
+        if scale == 1:
+            shutil.copyfile(source, out / name / path)
+        else:
+            image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+            cv2.imwrite(str(out / name / path), image, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])
         lines.append(json.dumps({"image": path, "faces": faces}) + "\n")
     (out / name / "labels.jsonl").write_text("".join(lines))
     print(f"{name}: {len(lines)} images", flush=True)
@@ -143,4 +127,4 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     cv2.setNumThreads(1)
     for set_name in sys.argv[4:] or PLANS:
-        pack(set_name, Path(sys.argv[1]), Scrfd(sys.argv[2]), Path(sys.argv[3]))
+        pack(set_name, Path(sys.argv[1]), Teacher(sys.argv[2]), Path(sys.argv[3]))

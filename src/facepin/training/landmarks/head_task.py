@@ -1,0 +1,135 @@
+"""The loss of the shipped landmarkers: the 68 points, lids, pose, and the mesh if they have one."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from facepin.schemes import Scheme
+from facepin.training.landmarks.examples import HeadExamples
+from facepin.training.landmarks.mesh_head import MeshAnswer
+from facepin.training.landmarks.mesh_layout import ANCHORS, EYES, IRISES, MESH
+from facepin.training.landmarks.net import Answer
+from facepin.training.landmarks.task import (
+    POINT_WEIGHT,
+    Batch,
+    LandmarkTask,
+    confidence_loss,
+    distances,
+)
+from facepin.training.tensors import constant
+
+IBUG = Scheme.load("ibug68")
+# Facing points of the upper and lower lid, for the right eye and then the left.
+_IBUG_LIDS = (37, 38, 43, 44), (41, 40, 47, 46)
+_MESH_LIDS = tuple(
+    tuple(eye[i] for eye in EYES for i in side) for side in ((2, 3, 4, 5, 6), (14, 13, 12, 11, 10))
+)
+_IRIS_POINTS = IRISES[0] + IRISES[1]
+_DEPTH_SCALE = 1.0, 1.0, 0.5  # depth is labelled less surely
+_FIVE_SLACK = 0.03
+# 0 for the right eye, 1 for the left, and 2 for the rest of the face.
+_EYE_OF_EXPRESSION = tuple(
+    2 if not name.startswith("eye") else int(name.endswith("Left")) for name in MESH.expressions
+)
+
+# Beside the mean error of the 68 points, whose weight is 1.
+_WEIGHTS = {"five": 0.2, "lids": 0.3, "pose": 0.1}
+_MESH_WEIGHTS = {
+    "mesh": 0.5,
+    "anchors": 0.5,
+    "lids": 0.25,
+    "irises": 0.2,
+    "expressions": 0.12,
+    "uncovered": 0.015,
+}
+
+
+class HeadTask(LandmarkTask[HeadExamples]):
+    def batch_loss(self, answer: Answer, batch: Batch[HeadExamples]) -> Tensor:
+        labels = batch.labels
+        covered = batch.occluders.hide(labels.points.nan_to_num()) | (labels.uncovered == 0)
+        # A covered eye must not teach that eyes open and shut together.
+        eyes_seen = ~covered[:, 36:48].view(-1, 2, 6).any(dim=2) & labels.is_face[:, None]
+        groups = (constant(group, covered.device) for group in IBUG.five or ())
+        five = torch.stack([answer.points[:, group].mean(dim=1) for group in groups], dim=1)
+        five_known = labels.five[..., 0].isfinite() & labels.is_face[:, None]
+        losses = {
+            "five": (distances(five, labels.five) - _FIVE_SLACK).relu() * five_known,
+            "lids": _gap_misses(answer.points, labels.points, _IBUG_LIDS) * eyes_seen,
+            "pose": _angles(answer.rotation, labels.rotation) * labels.is_face,
+        }
+        total = _weighted_sum(losses, _WEIGHTS)
+        if answer.mesh is not None:
+            total += _weighted_sum(_mesh_losses(answer.mesh, batch, eyes_seen), _MESH_WEIGHTS)
+        return super().batch_loss(answer, batch) + POINT_WEIGHT * total
+
+    @torch.no_grad()
+    def held_out_errors(self, net: nn.Module) -> dict[str, float]:
+        """Mean errors in percent of the face's size, or in degrees."""
+        batches = []
+        for answer, labels in self.held_out_answers(net):
+            errors = {
+                "points": 100 * distances(answer.points, labels.points),
+                "lids": 100 * _gap_misses(answer.points, labels.points, _IBUG_LIDS),
+                "pose": _angles(answer.rotation, labels.rotation).rad2deg(),
+            }
+            if answer.mesh is not None:
+                misses = 100 * distances(answer.mesh.points[..., :2], labels.mesh[..., :2])
+                scores = answer.mesh.expression_logits.sigmoid()
+                errors["mesh"], errors["pupils"] = misses, misses[:, [iris[0] for iris in IRISES]]
+                errors["expressions"] = 100 * (scores - labels.expressions).abs()
+            batches.append({name: float(values.mean()) for name, values in errors.items()})
+        return {name: sum(batch[name] for batch in batches) / len(batches) for name in batches[0]}
+
+
+def _weighted_sum(losses: dict[str, Tensor], weights: dict[str, float]) -> Tensor:
+    return torch.stack([weights[name] * loss.mean() for name, loss in losses.items()]).sum()
+
+
+def _mesh_losses(
+    answer: MeshAnswer, batch: Batch[HeadExamples], eyes_seen: Tensor
+) -> dict[str, Tensor]:
+    labels, device = batch.labels, eyes_seen.device
+    anchors, irises = constant(ANCHORS, device), constant(_IRIS_POINTS, device)
+    is_face, slack = labels.is_face[:, None], labels.mesh_slack[:, None]
+    scale, truth = constant(_DEPTH_SCALE, device), labels.mesh.nan_to_num()
+    misses = distances(answer.points * scale, truth * scale)
+    flat_misses = distances(answer.points[..., :2], truth[..., :2])
+    anchor_misses = distances(answer.anchors * scale, truth[:, anchors] * scale)
+    # The labels are a model's, and smoother than the truth: their own error is added.
+    confidence = confidence_loss(flat_misses[:, anchors] + slack, answer.log_errors)
+
+    # An anchor is covered as the nearest of the 68 is, if one is near.
+    gaps = (truth[:, anchors, None, :2] - labels.points.nan_to_num()[:, None]).norm(dim=3)
+    gap, nearest = gaps.min(dim=2)
+    uncovered = labels.uncovered.gather(1, nearest)
+    uncovered = torch.where((gap > 0.06) & (uncovered == 0), torch.nan, uncovered)
+    uncovered = torch.where(batch.occluders.hide(truth[:, anchors, :2]), 0, uncovered)
+    cover_loss = functional.binary_cross_entropy_with_logits(
+        answer.uncovered_logits, uncovered.nan_to_num(), reduction="none"
+    )
+    expression_loss = functional.binary_cross_entropy_with_logits(
+        answer.expression_logits, labels.expressions, reduction="none"
+    )
+    by_eye = constant(_EYE_OF_EXPRESSION, device)
+    expression_seen = functional.pad(eyes_seen, (0, 1), value=True)[:, by_eye] & is_face
+    return {
+        "mesh": (misses - slack).relu() * is_face,
+        "anchors": ((anchor_misses - slack).relu() + confidence) * is_face,
+        "lids": _gap_misses(answer.points[..., :2], truth[..., :2], _MESH_LIDS) * eyes_seen,
+        "irises": flat_misses[:, irises].view(-1, 2, len(IRISES[0])).mean(dim=2) * eyes_seen,
+        "expressions": expression_loss * expression_seen * labels.expression_weights,
+        "uncovered": cover_loss * (uncovered.isfinite() & is_face),
+    }
+
+
+def _gap_misses(found: Tensor, labels: Tensor, lids: tuple[tuple[int, ...], ...]) -> Tensor:
+    """(N, 2): the error of the gap between each eye's lids."""
+    upper, lower = (constant(side, found.device) for side in lids)
+    misses = distances(found[:, upper] - found[:, lower], labels[:, upper] - labels[:, lower])
+    return misses.view(len(found), 2, -1).mean(dim=2)
+
+
+def _angles(found: Tensor, labels: Tensor) -> Tensor:
+    """(N,): the chordal distance between rotations, which is near their angle in radians."""
+    return ((found - labels.nan_to_num()).square().sum(dim=(1, 2)) / 2 + 1e-5).sqrt()
