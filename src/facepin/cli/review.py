@@ -34,7 +34,7 @@ def review(
         typer.Option(
             metavar="FILE",
             help="The masks file to go on with, or to start.",
-            show_default="FILE.masks.jsonl, or FOLDER/masks.jsonl",
+            show_default="PATH.masks.jsonl; in a folder, masks.jsonl",
         ),
     ] = None,
     method: mask_options.Method = "solid",
