@@ -15,6 +15,7 @@ BENCHMARKS = (
     "masks",
     "review",
     "video",
+    "closures",
     "archives",
     "rowley",
     "keypoints",

@@ -20,6 +20,7 @@ PAGE = Path(__file__).parent.parent / "reference.md"
 MODULES = {
     "facepin": None,
     "facepin.batch": None,
+    "facepin.batch.measurements": ["Measurements"],
     "facepin.batch.stage": None,
     "facepin.camera": ["camera_matrix"],
     "facepin.classic.debevec": ["DebevecLandmarker", "draw_maps", "largest_blob"],

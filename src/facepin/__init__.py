@@ -10,6 +10,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # Each name is imported on first use, so that a command loads only what it needs.
 _MODULES = {
     "Face": "faces",
+    "FaceFilter": "measuring.filters",
     "FacepinError": "errors",
     "Faces": "faces",
     "Finder": "engine.finder",
@@ -20,10 +21,12 @@ _MODULES = {
     "crop_transforms": "edit.align",
     "draw": "edit.draw",
     "find": "engine.finder",
+    "measure": "batch.measurements",
     "track_video": "edit.clips",
 }
 
 if TYPE_CHECKING:
+    from facepin.batch.measurements import measure as measure
     from facepin.edit.align import align as align
     from facepin.edit.align import crop_transforms as crop_transforms
     from facepin.edit.anonymize import anonymize as anonymize
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
     from facepin.errors import FacepinError as FacepinError
     from facepin.faces import Face as Face
     from facepin.faces import Faces as Faces
+    from facepin.measuring.filters import FaceFilter as FaceFilter
     from facepin.schemes import Scheme as Scheme
     from facepin.tracking.tracker import Tracker as Tracker
 

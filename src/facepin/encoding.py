@@ -57,6 +57,11 @@ def json_line(record: dict[str, Any]) -> bytes:
     return orjson.dumps(_escaped(record), option=orjson.OPT_APPEND_NEWLINE)
 
 
+def json_numbers_line(about: dict[str, Any], numbers: dict[str, float | None]) -> bytes:
+    """As `json_line` for both in one record, but quick for many `numbers`."""
+    return orjson.dumps(_escaped(about) | numbers, option=orjson.OPT_APPEND_NEWLINE)
+
+
 def _escaped(value: Any) -> Any:
     """orjson refuses file names that are not UTF-8 and long integers, so `json` prints those."""
     if isinstance(value, dict):

@@ -20,7 +20,7 @@ def test_version(cli):
 
 def test_help_lists_every_command_and_each_quick_one_has_its_own(cli):
     listing = cli("--help").stdout
-    for name in ("find", "align", "anonymize"):
+    for name in ("find", "measure", "align", "anonymize"):
         assert name in listing
         assert "--min-face" in cli(name, "--help").stdout
     assert "train" in listing

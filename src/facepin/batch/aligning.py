@@ -22,6 +22,7 @@ from facepin.edit.templates import Size, Template
 from facepin.engine.protocols import Detector, Landmarker
 from facepin.files import StrPath, file_identity
 from facepin.geometry import similarity_matrix
+from facepin.measuring.filters import FaceFilter
 from facepin.media import images
 
 _CROP_LIST = "crops.jsonl"
@@ -39,6 +40,13 @@ def align(
     eye_line: float | None = None,
     rotate: bool = True,
     inside: bool = False,
+    min_size: float | None = None,
+    min_sharpness: float | None = None,
+    max_turn: float | None = None,
+    min_eye_open: float | None = None,
+    max_cut_off: float | None = None,
+    max_covered: float | None = None,
+    largest: bool = False,
     detector: StrPath | Detector = "fast",
     landmarker: StrPath | Landmarker | None = "fast",
     min_face: float = 20,
@@ -57,6 +65,7 @@ def align(
     Args:
         output: the folder for the crops, and for `crops.jsonl`, which lists them.
         template: as for `facepin.align`, like the settings that follow it, up to `inside`.
+        min_size: as for `facepin.FaceFilter`, like the limits that follow it, up to `largest`.
 
     Example:
         >>> from facepin import batch
@@ -65,6 +74,15 @@ def align(
     """
     folder = Path(output)
     framing = Framing.checked(template, size, margin, head_height, eye_line, rotate, inside)
+    keep = FaceFilter(
+        min_size=min_size,
+        min_sharpness=min_sharpness,
+        max_turn=max_turn,
+        min_eye_open=min_eye_open,
+        max_cut_off=max_cut_off,
+        max_covered=max_covered,
+        largest=largest,
+    )
     inputs, policy = Inputs(paths, images.SUFFIXES, folder), Policy(resume, overwrite)
     models = Models(detector, landmarker, min_face, threshold, device)
     run = Run(inputs, models, policy, jobs, ray, progress)
@@ -75,9 +93,13 @@ def align(
     crops = Destination.checked(folder, inputs, overwrite)
     crops.refuse_foreign_files(inputs, folder / _CROP_LIST)
     settings = run.models.fingerprint() | framing.fingerprint() | {"root": str(inputs.root)}
+    settings |= keep.limits
+    mesh = replace(models, landmarker="mesh") if keep.needs_mesh else None
+    if mesh:
+        settings["mesh"] = mesh.fingerprint()["landmarker"]
     note = Note(settings, tables.extra_fields(run.no_faces))
     results = Journal(folder / _CROP_LIST, JsonLines(), note, policy, lists_outputs=True)
-    return run.execute(Align(crops, framing), results)
+    return run.execute(Align(crops, framing, keep, mesh), results)
 
 
 @dataclass(frozen=True)
@@ -86,6 +108,9 @@ class Align(Job):
 
     crops: Destination
     framing: Framing
+    keep: FaceFilter
+    mesh: Models | None
+    """What measures the faces, if `keep` needs that."""
 
     def destination(self) -> Destination:
         return self.crops
@@ -97,7 +122,8 @@ class Align(Job):
 
     def records(self, attempt: Attempt) -> Iterator[Record]:
         picture = attempt.finder.load(attempt.task.source())
-        faces = attempt.finder.find(picture)
+        mesh = self.mesh.finder if self.mesh else None
+        faces = self.keep.apply(picture, attempt.finder.find(picture), mesh=mesh)
         transforms = self.framing.transforms(faces, Size(picture.width, picture.height))
         crops, extras = cut_crops(picture, transforms, self.framing.size), []
         for i, (crop, target) in enumerate(

@@ -3,10 +3,11 @@
 import errno
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from facepin.batch.destination import Destination
 from facepin.batch.formats import Format
@@ -17,6 +18,9 @@ from facepin.drafts import reserved, scratch_folder
 from facepin.engine.finder import Finder
 from facepin.errors import BrokenVideoError, FacepinError, ImageError, ModelError
 from facepin.files import refuse_overwrite
+
+if TYPE_CHECKING:
+    from facepin.measuring.people import Person
 
 # These are no input's fault, so they end the run.
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
@@ -35,6 +39,7 @@ class Attempt:
     faces: int = 0
     """Those in records are counted for the job."""
     outputs: int = 0
+    people: Sequence["Person"] = ()
 
     @contextmanager
     def input_file(self) -> Iterator[str]:
@@ -125,6 +130,7 @@ class Work:
             write(self.format.encode(task.stored_name, result))
             attempt.faces += len(result.faces)
         outcome = Outcome(task._replace(data=None), b"", version, attempt.faces, attempt.outputs)
+        outcome = outcome._replace(people=attempt.people)
         if failure is None:
             return outcome
         return outcome._replace(error=explain(failure, task), retry=not _lies_in_content(failure))

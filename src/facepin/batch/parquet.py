@@ -59,7 +59,7 @@ def arrow_schema(scheme: Scheme, fields: Sequence[str]) -> Any:
 def flat_schema(number_columns: Sequence[str]) -> Any:
     """The columns of a table with a row for each face."""
     about_a_face = {"faces": pa.int32(), "face": pa.int32(), "id": pa.int64()}
-    return pa.schema(_ABOUT_A_RECORD | about_a_face | dict.fromkeys(number_columns, pa.float32()))
+    return pa.schema(_ABOUT_A_RECORD | about_a_face | dict.fromkeys(number_columns, pa.float64()))
 
 
 class _Utf8Lines(StoredFormat):

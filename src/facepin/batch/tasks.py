@@ -4,13 +4,19 @@ import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from facepin.batch.names import is_uri, without_query
 from facepin.errors import needs_extra
 from facepin.faces import Faces
 from facepin.geometry import Floats
 from facepin.media import images, video
+
+if TYPE_CHECKING:
+    from facepin.measuring.people import Person
 
 MEDIA_SUFFIXES = images.SUFFIXES | video.SUFFIXES
 
@@ -94,6 +100,8 @@ class Record(NamedTuple):
     """For each face, what the job adds to it."""
     pose: Floats | None = None
     """`faces.pose`, if that is known already."""
+    measures: NDArray[np.float64] | None = None
+    """The faces' rows in the table of `measure`."""
 
 
 class Outcome(NamedTuple):
@@ -111,3 +119,5 @@ class Outcome(NamedTuple):
     error: str | None = None
     retry: bool = False
     """It failed for a reason that may pass, such as a permission or a lost connection."""
+    people: Sequence["Person"] = ()
+    """Those of a video that was measured."""

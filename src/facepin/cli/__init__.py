@@ -12,7 +12,7 @@ from facepin.errors import FacepinError
 
 _INTERRUPTED = 130
 # Setting up the other commands too would add 4% to a run over one photo.
-_QUICK_COMMANDS = ("find", "align", "anonymize")
+_QUICK_COMMANDS = ("find", "measure", "align", "anonymize")
 
 
 def main() -> None:

@@ -24,6 +24,14 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 1rem; fon
 dt { font-weight: 600 }
 dd { margin: 0 }
 img { max-width: 100% }
+h2 { overflow-wrap: anywhere }
+.card { border-top: 1px solid #ccc; padding: 1rem 0; break-inside: avoid }
+.card header { display: flex; gap: 1.2rem; align-items: center }
+.card h3 { margin: 0 0 .4rem }
+.card img { border-radius: .4rem }
+.card dl { display: flex; flex-wrap: wrap; gap: .4rem 1.5rem; margin: 0 }
+.card dt { color: #555; font-weight: 400 }
+.card dd { font-size: 20px }
 """
 
 
@@ -64,20 +72,33 @@ class Report:
 
     def picture(self, pixels: Pixels, caption: str = "") -> None:
         """Pictures that follow each other flow side by side."""
-        self._embed(encode(pixels, "JPEG"), "jpeg", caption)
+        self.embed(encode(pixels, "JPEG"), "jpeg", caption)
 
     def plot(self, figure: "Figure", caption: str = "") -> None:
         buffer = io.BytesIO()
         figure.savefig(buffer, format="png", dpi=100)
-        self._embed(buffer.getvalue(), "png", caption)
+        self.embed(buffer.getvalue(), "png", caption)
+
+    def card(self, title: str, jpeg: bytes | None, facts: Mapping[str, str], chart: str) -> None:
+        """A picture beside a few figures, above a `chart` from `reports.curves`."""
+        picture = f'<img src="{_data_uri(jpeg, "jpeg")}" alt="{escape(title)}">' if jpeg else ""
+        items = (f"<div><dt>{escape(name)}<dd>{escape(text)}</div>" for name, text in facts.items())
+        about = f"<div><h3>{escape(title)}</h3><dl>{''.join(items)}</dl></div>"
+        self._parts.append(
+            f'<section class="card"><header>{picture}{about}</header>{chart}</section>'
+        )
 
     def write(self, path: StrPath) -> None:
         with atomic(path) as draft:
             draft.write_text("\n".join(self._parts), encoding="utf-8", errors="replace")
 
-    def _embed(self, data: bytes, kind: str, caption: str) -> None:
-        source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+    def embed(self, data: bytes, kind: str, caption: str) -> None:
+        """A picture that is already encoded, as "jpeg" or "png"."""
         self._parts.append(
-            f'<figure><img src="{source}" alt="{escape(caption)}">'
+            f'<figure><img src="{_data_uri(data, kind)}" alt="{escape(caption)}">'
             f"<figcaption>{escape(caption)}</figcaption></figure>"
         )
+
+
+def _data_uri(data: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
