@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import torch
 from safetensors.torch import load_file
 
 from facepin.engine.detection.detector import CellDetector
@@ -26,6 +27,7 @@ def main() -> None:
     parser.add_argument("weights", type=Path, help="the folder of float weights")
     parser.add_argument("names", nargs="*", default=list(VERIFIERS))
     options = parser.parse_args()
+    torch.manual_seed(0)
     photos = PhotoPack(options.pack, options.most)
     for name in options.names:
         net, verifier = DetectorNet().eval(), VERIFIERS[name]().eval()

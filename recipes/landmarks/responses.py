@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from scipy.interpolate import RBFInterpolator
+from scipy.spatial.transform import Rotation
 
 from facepin import Finder
 from facepin.media.images import load
@@ -17,11 +18,12 @@ from facepin.training.landmarks.mesh_layout import EXPRESSION_MIRROR, MESH
 from recipes.landmarks.head import ICT_HEAD, ict_names
 from recipes.landmarks.obj import read_polygons, read_vertices
 
-# Ranges of ICT-FaceKit's vertices. Those after the eyeballs are see-through.
+# Ranges of ICT-FaceKit's vertices. Those after the eyeballs, left and right, are see-through.
 TEETH, EYEBALLS = slice(17039, 21451), (slice(21451, 23021), slice(23021, 24591))
 MOUTH, IVORY, WHITE, IRIS = (70, 25, 25), (205, 195, 175), (200, 190, 185), (55, 40, 30)
+LOOKS = {"Up": (-20, 0), "Down": (20, 0), "In": (0, 30), "Out": (0, -30)}  # degrees, left eye
 IRIS_RADIUS = 0.58  # centimetres
-SIDE, PIXELS_PER_CENTIMETRE, PORTRAITS = 640, 22, 6
+SIDE, PIXELS_PER_CENTIMETRE, PORTRAITS = 640, 22, 4
 
 
 class Head:
@@ -37,7 +39,15 @@ class Head:
         # Closing the mouth is defined against an open jaw.
         names = ict_names(expression) + ["jawOpen"] * (expression == "mouthClose")
         shapes = (read_vertices(self._folder / f"{name}.obj") for name in names)
-        return self.neutral + sum(shape - self.neutral for shape in shapes)
+        vertices = self.neutral + sum(shape - self.neutral for shape in shapes)
+        if expression.startswith("eyeLook"):  # its shapes move only the lids
+            is_left, way = expression.endswith("Left"), expression.removeprefix("eyeLook")
+            pitch, yaw = next(turn for name, turn in LOOKS.items() if way.startswith(name))
+            turn = Rotation.from_euler("xy", [pitch, yaw if is_left else -yaw], degrees=True)
+            eyeball = EYEBALLS[0 if is_left else 1]
+            centre = (vertices[eyeball].min(axis=0) + vertices[eyeball].max(axis=0)) / 2
+            vertices[eyeball] = centre + turn.apply(vertices[eyeball] - centre)
+        return vertices
 
     def colours(self, portrait: np.ndarray, points: np.ndarray) -> np.ndarray:
         """For each vertex, from a frontal portrait and its 68 points."""

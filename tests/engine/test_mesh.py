@@ -83,6 +83,13 @@ def test_covered_eyes_are_unseen(mesher, photo, colour):
     assert np.isnan(both.gaze).all()
 
 
+def test_points_past_the_picture_s_edge_are_unseen(mesher, photo):
+    (face,) = mesher.find(photo[150:])
+    above = face.landmarks[:, 1] < -0.5
+    assert above.sum() > 10
+    assert face.visibility[above].max() == 0 < face.visibility[~above].mean() - 0.7
+
+
 def test_a_picture_without_faces_has_every_output(mesher):
     faces = mesher.find(np.zeros((64, 64, 3), np.uint8))
     assert (faces.depth.shape, faces.expressions.shape) == ((0, 478), (0, 51))

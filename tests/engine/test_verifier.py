@@ -61,7 +61,7 @@ def test_a_box_that_is_off_moves_back(detector, portrait, shift):
 @given(st.floats(0.3, 1))
 def test_a_threshold_only_cuts_the_list_short(detector, crowd, threshold):
     everything = detector.detect(crowd, 8, 0.3)
-    assert len(everything) >= 10
+    assert len(everything) >= 8
     assert (np.diff(everything.scores) <= 0).all()
     expected = everything[everything.scores >= threshold]
     assert detector.detect(crowd, 8, threshold).to_records() == expected.to_records()

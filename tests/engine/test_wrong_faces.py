@@ -140,3 +140,14 @@ def test_pairs_within_are_those_of_the_full_table(rows):
     points, radii = to_complex(rows[:, :2]), rows[:, 2]
     near = (abs(points[:, None] - points) < radii[:, None]) & ~np.eye(len(rows), dtype=bool)
     assert sorted(np.transpose(pairs_within(points, radii)).tolist()) == np.argwhere(near).tolist()
+
+
+class PassesEitherWayUp(SeesOnlyInverted):
+    def locate(self, picture, frames):
+        return super().locate(picture, frames)._replace(face_scores=np.full(len(frames), 0.9))
+
+
+@pytest.mark.parametrize(("confidence", "upright"), [(0.15, True), (0.7, False)])
+def test_vague_points_on_a_large_face_are_tried_inverted(portrait, confidence, upright):
+    faces = Finder(Boxes([FACE], [0.9]), PassesEitherWayUp(confidence)).find(portrait)
+    assert (faces.landmarks[0, 0, 1] > 255) == upright

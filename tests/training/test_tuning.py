@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 
 import facepin
-from facepin.datasets import LabelledFace, LabelledImage
+from facepin import Scheme, datasets
+from facepin.datasets import LabelledFace, LabelledImage, Labels
 from facepin.engine.catalogue import model_path
 from facepin.engine.detection.detector import CellDetector
+from facepin.geometry import box_sides
 from facepin.media.images import save
+from facepin.training.tuning import detector, landmarker
 from facepin.training.tuning.detector import verifier_hinders
 from facepin.training.tuning.landmarker import fit_weights
 
@@ -40,8 +43,8 @@ def folder(tmp_path, finder, portrait, astronaut):
 
 def test_a_weighted_sum_of_known_points_is_recovered():
     random = np.random.default_rng(0)
-    shape = random.normal(0, 0.3, (68, 2)) @ [1, 1j]
-    known = shape + random.normal(0, 0.03, (2000, 68, 2)) @ [1, 1j]
+    shape = random.normal(0, 0.3, (546, 2)) @ [1, 1j]
+    known = shape + random.normal(0, 0.03, (2000, 546, 2)) @ [1, 1j]
     wanted = 0.3 * known[:, 5:6] + 0.7 * known[:, 9:10]
     weights, _ = fit_weights(known, np.where(np.arange(2000)[:, None] % 2, wanted, np.nan), 2000)
     assert weights.sum() == pytest.approx(1, abs=1e-4)
@@ -67,15 +70,38 @@ def test_a_new_scheme_is_learnt_and_runs_everywhere(cli, folder, finder, portrai
     ] * 3
 
 
-def test_the_detector_is_tuned(cli, folder, portrait):
+def test_the_network_learns_what_no_sum_of_points_can(monkeypatch, tmp_path, finder, portrait):
+    """A point that lies elsewhere on the cheek when the forehead has a mark."""
+    monkeypatch.setattr(landmarker, "BASE_STEPS", 120)
+    monkeypatch.setattr(landmarker, "STEPS_A_FACE", 0)
+    (face,), images = finder.find(portrait), []
+    marked = cv2.circle(portrait.copy(), (265, 140), 35, (0, 255, 0), cv2.FILLED)
+    for i, (pixels, drop) in enumerate([(portrait, 0), (marked, 12)] * 3):
+        save(path := tmp_path / f"{i}.jpg", pixels)
+        point = face.landmarks[[2, 31]].mean(axis=0, keepdims=True) + np.float32([0, drop])
+        images.append(LabelledImage(path, [LabelledFace(face.box, point)]))
+    labels = Labels(images, Scheme("cheek", ("cheek",)))
+    outcome, _ = landmarker.train_landmarker(labels, tmp_path / "cheek.onnx")
+    assert outcome.after < 0.6 * outcome.before
+
+
+def test_the_detector_learns_another_kind_of_box(monkeypatch, folder, finder, portrait):
+    monkeypatch.setattr(detector, "BASE_STEPS", 40)
+    labels, model = datasets.read(folder / "labels.jsonl"), folder / "mine.onnx"
+    for face in labels.faces():
+        face.box += np.multiply([-0.2, 0, 0.2, 0], face.box[2] - face.box[0])
+    detector.train_detector(labels, model)
+    shipped, tuned = finder.find(portrait).boxes, facepin.find(portrait, detector=model).boxes
+    assert len(tuned) == 1
+    assert box_sides(tuned)[0, 0] > 1.1 * box_sides(shipped)[0, 0]
+
+
+def test_a_tuned_detector_carries_its_verifier(cli, folder, finder, portrait):
     model = folder / "mine.onnx"
-    result = cli("train", "detector", folder / "labels.jsonl", "-o", model, "--minutes", 0.05)
+    result = cli("train", "detector", folder / "labels.jsonl", "-o", model, "--minutes", 0.02)
     assert result.returncode == 0, result.stderr
     assert len(facepin.find(portrait, detector=model)) == 1
-    assert (
-        facepin.Finder(model).detector.verifier.content
-        == facepin.Finder().detector.verifier.content
-    )
+    assert facepin.Finder(model).detector.verifier.content == finder.detector.verifier.content
 
 
 @pytest.mark.parametrize(("scores", "hinders"), [([0.2, 0.9], True), ([0.9, 0.2], False)])

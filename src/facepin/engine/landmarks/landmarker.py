@@ -1,6 +1,7 @@
 """The `fast`, `accurate` and `mesh` landmarkers, and those that users train."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facepin.engine.batching import Outputs, run_in_batches
 from facepin.engine.model_file import ModelFile
@@ -43,13 +44,16 @@ class VoteLandmarker:
             _BATCH_SIZE,
         )
         centres, axes = to_complex(corrections).T
+        landmarks = frames.apply(points)
         optional = dict(zip(self.optional_outputs, rest, strict=True))
         if "depth" in optional:
             optional["depth"] *= frames.sizes[:, None]
+        if "visibility" in optional:
+            optional["visibility"] *= _inside(landmarks, picture)
         if "rotation" in optional:
             _roll(optional["rotation"], frames)
         corrected = frames @ Similarity(centres, axes)
-        return Located(frames.apply(points), confidence, corrected, face_scores, **optional)
+        return Located(landmarks, confidence, corrected, face_scores, **optional)
 
     def _run(self, crops: Pixels) -> Outputs:
         outputs = self.file.run(crops)
@@ -69,6 +73,12 @@ class VoteLandmarker:
         if rotations:  # the mean of two rotations is not quite one
             means[-1] = nearest_rotations(means[-1][:, :2]).astype(np.float32)
         return means
+
+
+def _inside(points: Floats, picture: Picture) -> NDArray[np.bool_]:
+    """(N, K): whether each of (N, K, 2) points lies in the picture."""
+    x, y = points[..., 0], points[..., 1]
+    return (x >= -0.5) & (y >= -0.5) & (x <= picture.width - 0.5) & (y <= picture.height - 0.5)
 
 
 def _roll(rotations: Floats, frames: Similarity) -> None:

@@ -15,6 +15,9 @@ _MIN_FACE_SCORE = 0.5  # below it, the landmarker sees no upright face
 # points much more certain. This is the share of their doubt, 1 - confidence, that may be left.
 _MAX_DOUBT_LEFT = 0.75
 _OTHER_ROLLS = np.exp(1j * np.radians([60, 120, 180, 240, 300])).astype(np.complex64)
+# An inverted face may pass for an upright one, but its points are then vague however large it is.
+_MIN_CONFIDENCE, _CLEAR_SIZE = 0.6, 50
+_HALF_TURN = np.array([-1], np.complex64)
 
 
 def refine_crop(
@@ -44,7 +47,7 @@ def refine_crop_at_any_roll(
     expected: NDArray[np.bool_] | bool = True,
     tolerance: float = 1,
 ) -> Located:
-    """As `refine_crop`, but where a face is `expected` and none is seen, try the frame turned.
+    """As `refine_crop`, but where a face is `expected` and none is clear, try the frame turned.
 
     A face seen at another roll takes that face score. It takes those points only if they are
     clearly better, since nearly all such faces are upright and merely hard to see.
@@ -52,16 +55,19 @@ def refine_crop_at_any_roll(
     located = refine_crop(landmarker, picture, frames, tolerance)
     if located.face_scores is None:
         return located
-    for i in ((located.face_scores < _MIN_FACE_SCORE) & expected).nonzero()[0]:
-        centres = np.full_like(_OTHER_ROLLS, frames.centres[i])
-        turned = landmarker.locate(picture, Similarity(centres, frames.axes[i] * _OTHER_ROLLS))
+    unseen = located.face_scores < _MIN_FACE_SCORE
+    vague = (located.confidence.mean(axis=1) < _MIN_CONFIDENCE) & (frames.sizes > _CLEAR_SIZE)
+    for i in ((unseen | vague) & expected).nonzero()[0]:
+        rolls = _OTHER_ROLLS if unseen[i] else _HALF_TURN
+        centres = np.full_like(rolls, frames.centres[i])
+        turned = landmarker.locate(picture, Similarity(centres, frames.axes[i] * rolls))
         assert turned.face_scores is not None
         if turned.face_scores.max() <= _MIN_FACE_SCORE:
             continue
         best = refine_crop(landmarker, picture, turned.frames[[turned.face_scores.argmax()]])
         assert best.face_scores is not None
         if best.face_scores[0] > _MIN_FACE_SCORE:
-            located.face_scores[i] = best.face_scores[0]
+            located.face_scores[i] = max(located.face_scores[i], best.face_scores[0])
             if 1 - best.confidence.mean() <= _MAX_DOUBT_LEFT * (1 - located.confidence[i].mean()):
                 located.overwrite([i], best)
     return located

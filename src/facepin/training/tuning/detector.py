@@ -28,12 +28,12 @@ from facepin.training.loop import Schedule
 from facepin.training.tensors import best_device
 from facepin.training.tuning import common
 
+BASE_STEPS, STEPS_A_PHOTO = 200, 4
 _BATCH = 16
-_MOST_JUDGED, _CHANCE = 50, 0.01  # photos, and a difference in average precision that says little
-_LONGEST_SIDE, _SMALL_FACE = (
-    1024,
-    16,
-)  # photos are shrunk to the first, but no face below the second
+_MOST_JUDGED = 50  # photos
+_NEGLIGIBLE_PRECISION = 0.01
+_LONGEST_SIDE = 1024  # photos are shrunk to this
+_SMALLEST_SHRUNK_FACE = 16  # but no face below this
 
 
 def train_detector(labels: Labels, output: Path, minutes: float | None = None) -> common.Outcome:
@@ -59,7 +59,7 @@ def train_detector(labels: Labels, output: Path, minutes: float | None = None) -
     net = common.shipped(DetectorNet(), "detector-fast")
     judged = held if held.any() else ~held
     task = DetectorTask(net, crops, sources(~held), sources(judged), _BATCH)
-    steps = 200 + 4 * len(images)
+    steps = BASE_STEPS + STEPS_A_PHOTO * len(images)
     schedule = Schedule(steps=steps, rate=1.5e-4, warm_up=20, weight_decay=0)
     checkpoint = common.checkpoint_for(output, images)
     figures = common.run(task, schedule, minutes, checkpoint)
@@ -86,7 +86,7 @@ def verifier_hinders(model: Path, photos: list[tuple[Pixels, LabelledImage]]) ->
             rows.append((found.boxes, found.scores, boxes, counted))
         return average_precision(rows)
 
-    return precision(detector.detect) < precision(detector.search) - _CHANCE
+    return precision(detector.detect) < precision(detector.search) - _NEGLIGIBLE_PRECISION
 
 
 def _prepared(image: LabelledImage, finder: Finder) -> tuple[Pixels, LabelledImage]:
@@ -94,7 +94,9 @@ def _prepared(image: LabelledImage, finder: Finder) -> tuple[Pixels, LabelledIma
     faces = [(face, box) for face in image.faces if (box := face.bounds) is not None]
     picture = load(image.path)
     smallest = min((float((box[2:] - box[:2]).max()) for _, box in faces), default=np.inf)
-    scale = max(_LONGEST_SIDE / max(picture.width, picture.height), _SMALL_FACE / max(smallest, 1))
+    scale = max(
+        _LONGEST_SIDE / max(picture.width, picture.height), _SMALLEST_SHRUNK_FACE / max(smallest, 1)
+    )
     scale = min(scale, 1)
     pixels = picture.resized(*(max(1, round(n * scale)) for n in (picture.width, picture.height)))
     found = finder.find(pixels)

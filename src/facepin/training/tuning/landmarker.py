@@ -33,6 +33,7 @@ from facepin.training.loop import Schedule
 from facepin.training.tensors import best_device
 from facepin.training.tuning import common, patches
 
+BASE_STEPS, STEPS_A_FACE = 300, 12
 _BATCH = 32
 _IBUG_POINTS = 68  # the known points start with these, and the mesh's follow
 _MESH_NEIGHBOURS = 24
@@ -151,7 +152,7 @@ def train_landmarker(
     examples = Examples.join([(taught, 0.93), (_surroundings(taught), 0.07)])
     task = _TuningTask(net, labels.scheme, bank, examples, held_out, _BATCH, _VARIATION)
     task.start = start
-    steps = 300 + 12 * len(taught)
+    steps = BASE_STEPS + STEPS_A_FACE * len(taught)
     factors = {"trunk": _TRUNK_FACTOR}
     schedule = Schedule(steps=steps, rate=_RATE, warm_up=20, rate_factors=factors, weight_decay=0)
     checkpoint = common.checkpoint_for(output, images)
