@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 OPTIONAL_OUTPUTS = ("depth", "visibility", "expressions", "gaze", "rotation")
 """The fields of `Faces` that only some landmarkers fill."""
+_MAY_BE_NONE = frozenset(("ids", *OPTIONAL_OUTPUTS))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,14 +117,17 @@ class Faces:
     """(N, 3, 3): from the head's axes to the picture's, x right, y down and z away."""
 
     def __post_init__(self) -> None:
+        count = len(self.boxes)
         for name, row_shape in _row_shapes(self.scheme).items():
-            values, shape = getattr(self, name), (len(self.boxes), *row_shape)
-            if values is None and name in ("ids", *OPTIONAL_OUTPUTS):
+            values = getattr(self, name)
+            if values is None and name in _MAY_BE_NONE:
                 continue
+            shape = (count, *row_shape)
             array = np.asarray(values, np.int64 if name == "ids" else np.float32)
             if array.shape != shape:
                 raise FacepinError(f"expected {name} of shape {shape}, got {array.shape}")
-            object.__setattr__(self, name, array)
+            if array is not values:
+                object.__setattr__(self, name, array)
 
     @classmethod
     def empty(cls, scheme: Scheme = NO_POINTS, optional_outputs: Collection[str] = ()) -> Self:

@@ -12,7 +12,7 @@ from facepin.faces import Faces
 from facepin.geometry import Floats, Indices, Similarity, box_iou
 from facepin.media.picture import Picture
 
-LIKELY_DETECTION = 0.5
+LIKELY_DETECTION = 0.4
 """From this score a detection is worth other rolls, and a full decode, before it is refused."""
 _MIN_SIZE_FOR_OTHER_ROLLS = 18  # pixels
 # In pixels. The landmarker's weight rises between them, since at the first it sees only a blur.

@@ -106,25 +106,30 @@ class Verifier:
     def rescore(self, found: Faces, picture: Picture) -> Faces:
         """`found`, in the same order, with new scores, and new boxes for those in doubt."""
         settings = self.settings
-        in_doubt = (found.scores >= settings.min_score) & (found.scores < settings.max_score)
-        boxes, keypoints = found.boxes.copy(), found.landmarks.copy()
-        scores = fuse_scores(found.scores, 0, boxes, settings.beyond_doubt)
-        too_weak = found.scores < settings.min_score  # to be verified, and so to be raised
-        np.minimum(scores, found.scores, out=scores, where=too_weak)
-        if in_doubt.any():
-            verdicts, weight = self.judge(boxes[in_doubt], picture), settings.refit_weight
-            boxes[in_doubt] += weight * (verdicts.boxes - boxes[in_doubt])
-            keypoints[in_doubt] += weight * (verdicts.keypoints - keypoints[in_doubt])
-            scores[in_doubt] = fuse_scores(
-                found.scores[in_doubt], verdicts.logits, boxes[in_doubt], settings.in_doubt
-            )
+        boxes, keypoints, searched = found.boxes, found.landmarks, found.scores
+        scores = fuse_scores(searched, 0, boxes, settings.beyond_doubt)
+        if (searched < settings.max_score).any():
+            too_weak = searched < settings.min_score  # to be verified, and so to be raised
+            np.minimum(scores, searched, out=scores, where=too_weak)
+            (rows,) = (~too_weak & (searched < settings.max_score)).nonzero()
+            if len(rows):
+                verdicts, weight = self.judge(boxes[rows], picture), settings.refit_weight
+                boxes, keypoints = boxes.copy(), keypoints.copy()
+                boxes[rows] += weight * (verdicts.boxes - boxes[rows])
+                keypoints[rows] += weight * (verdicts.keypoints - keypoints[rows])
+                scores[rows] = fuse_scores(
+                    searched[rows], verdicts.logits, boxes[rows], settings.in_doubt
+                )
         confidence = scores[:, None].repeat(len(found.scheme), axis=1)
         return Faces(boxes, scores, keypoints, confidence, found.scheme)
 
 
 def log_sizes(boxes: Floats) -> Floats:
     """(N,): 0 for a box that is large, falling to -2.1 for one that can hardly be seen."""
-    shares: Floats = box_sizes(boxes).clip(*_TELLING_SIZES) / _TELLING_SIZES[1]
+    least, most = _TELLING_SIZES
+    shares: Floats = (
+        np.minimum(np.maximum(box_sizes(boxes), least), most) / most
+    )  # `clip` is slower
     return np.log(shares)
 
 

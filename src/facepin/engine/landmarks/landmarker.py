@@ -7,7 +7,7 @@ from facepin.engine.batching import Outputs, run_in_batches
 from facepin.engine.model_file import ModelFile
 from facepin.engine.protocols import Located
 from facepin.faces import OPTIONAL_OUTPUTS
-from facepin.geometry import Floats, Pixels, Similarity, to_complex
+from facepin.geometry import Floats, Pixels, Similarity, to_complex, to_points
 from facepin.media.picture import Picture
 from facepin.pose import nearest_rotations
 from facepin.schemes import Scheme
@@ -83,5 +83,5 @@ def _inside(points: Floats, picture: Picture) -> NDArray[np.bool_]:
 
 def _roll(rotations: Floats, frames: Similarity) -> None:
     """Turn (N, 3, 3) rotations, in place, from the axes of the crops to the picture's."""
-    turned = (rotations[:, 0] + 1j * rotations[:, 1]) * (frames.axes / frames.sizes)[:, None]
-    rotations[:, 0], rotations[:, 1] = turned.real, turned.imag
+    columns = to_complex(rotations[:, :2].mT) * np.sign(frames.axes)[:, None]
+    rotations[:, :2] = to_points(columns).mT

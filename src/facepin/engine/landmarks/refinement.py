@@ -56,7 +56,8 @@ def refine_crop_at_any_roll(
     if located.face_scores is None:
         return located
     unseen = located.face_scores < _MIN_FACE_SCORE
-    vague = (located.confidence.mean(axis=1) < _MIN_CONFIDENCE) & (frames.sizes > _CLEAR_SIZE)
+    least_sum = _MIN_CONFIDENCE * located.confidence.shape[1]  # a sum is quicker than a mean
+    vague = (located.confidence.sum(axis=1) < least_sum) & (frames.sizes > _CLEAR_SIZE)
     for i in ((unseen | vague) & expected).nonzero()[0]:
         rolls = _OTHER_ROLLS if unseen[i] else _HALF_TURN
         centres = np.full_like(rolls, frames.centres[i])
