@@ -1,6 +1,7 @@
 """Pose, dense points, pupils and lids, beside MediaPipe's Face Landmarker."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ System = Callable[[Path], tuple[np.ndarray, np.ndarray]]
 class Found(NamedTuple):
     """The labelled faces of a set that one system found."""
 
+    photos: list[Path]
     labels: list
     points: np.ndarray
     rotations: np.ndarray
@@ -50,6 +52,7 @@ def theirs(python: Path, peers: Path) -> System:
     return lambda path: tuple(map(np.array, worker(path).values()))
 
 
+@cache
 def run(system: System, folder: Path, subset: str | None = None) -> Found:
     images = [i for i in datasets.read(folder).images if subset in (None, *i.faces[0].sets)]
     rows = []
@@ -59,9 +62,9 @@ def run(system: System, folder: Path, subset: str | None = None) -> Found:
         reach = np.ptp(label.landmarks, axis=0).max() * (1.5 if len(label.landmarks) == 2 else 0.35)
         gaps = [np.linalg.norm(face.mean(axis=0) - label.landmarks.mean(axis=0)) for face in points]
         if min(gaps, default=np.inf) < reach:
-            rows.append((label, points[np.argmin(gaps)], rotations[np.argmin(gaps)]))
-    labels, points, rotations = zip(*rows, strict=True)
-    return Found(list(labels), np.array(points), np.array(rotations), 1 - len(rows) / len(images))
+            rows.append((image.path, label, points[np.argmin(gaps)], rotations[np.argmin(gaps)]))
+    photos, labels, points, rotations = map(list, zip(*rows, strict=True))
+    return Found(photos, labels, np.array(points), np.array(rotations), 1 - len(rows) / len(images))
 
 
 def aflw_angles(rotations: Rotation) -> np.ndarray:
@@ -78,10 +81,10 @@ def pose_error(found: Found) -> float:
 
 def dense_errors(found: Found) -> np.ndarray:
     """(N,): each label is read off the nearest found points, by weights from the other faces."""
-    offsets_unit = face_sizes(found.truth)[:, None, None]
+    sizes = face_sizes(found.truth)[:, None, None]
     errors, halves = np.empty(found.truth.shape[:2]), np.arange(len(found.labels)) % 2
     for point, labelled in enumerate(found.truth.swapaxes(0, 1)):
-        offsets = (found.points - labelled[:, None]) / offsets_unit
+        offsets = (found.points - labelled[:, None]) / sizes
         for half in (0, 1):
             fitted, tested = offsets[halves != half], offsets[halves == half]
             near = np.median(np.linalg.norm(fitted, axis=2), axis=0).argsort()[:MIXED_POINTS]
@@ -115,7 +118,7 @@ def wink_kept(found: Found) -> float:
     return np.median((gaps / truth)[abs(truth) > WINK])
 
 
-def column(system: System, data: Path) -> dict[str, str]:
+def column(system: System, data: Path, found_by_peer: set[Path]) -> dict[str, str]:
     figures = {}
     for subset in ("all", "unseen"):
         aflw, name = run(system, data / "aflw2000", subset), f"`aflw2000`, {subset}"
@@ -124,6 +127,9 @@ def column(system: System, data: Path) -> dict[str, str]:
         figures[f"{name}: missed"] = f"{aflw.missed:.1%}"
         figures[f"{name}: pose error"] = f"{pose_error(aflw):.2f}°"
         figures[f"{name}: dense error"] = f"{errors.mean():.2f}"
+        if found_by_peer:
+            shared = errors[[photo in found_by_peer for photo in aflw.photos]]
+            figures[f"{name}: the same on faces that MediaPipe finds"] = f"{shared.mean():.2f}"
         figures[f"{name}: the same at yaw 60-90°"] = f"{errors[in_profile].mean():.1f}"
     common, indoor = (run(system, data / f"300w-{part}") for part in ("common", "indoor"))
     has_pupils = common.points.shape[1] > max(PUPILS)
@@ -140,8 +146,10 @@ def column(system: System, data: Path) -> dict[str, str]:
 if __name__ == "__main__":
     options = arguments(__doc__).parse_args()
     systems = {f"`{name}`": ours(name) for name in ("mesh", "fast", "accurate")}
+    found_by_peer = set()
     if options.mediapipe_python:
         systems["MediaPipe"] = theirs(options.mediapipe_python, options.peers)
-    columns = [column(system, options.data) for system in systems.values()]
+        found_by_peer = set(run(systems["MediaPipe"], options.data / "aflw2000", "all").photos)
+    columns = [column(system, options.data, found_by_peer) for system in systems.values()]
     rows = [[name, *(figures[name] for figures in columns)] for name in columns[0]]
     publish(PAGE, "mesh", ["", *systems], rows)
