@@ -4,10 +4,11 @@ import importlib
 import os
 from typing import TYPE_CHECKING
 
+from facepin.lazy import import_name
+
 # ONNX Runtime reports its use to Microsoft unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-# Each name is imported on first use, so that a command loads only what it needs.
 _MODULES = {
     "Face": "faces",
     "FaceFilter": "measuring.filters",
@@ -48,12 +49,7 @@ else:
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return importlib.import_module("importlib.metadata").version("facepin")
-        if name not in _MODULES:
-            raise AttributeError(f"module 'facepin' has no attribute {name!r}")
-        value = globals()[name] = getattr(
-            importlib.import_module(f"facepin.{_MODULES[name]}"), name
-        )
-        return value
+        return import_name(__name__, _MODULES, name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -89,7 +89,7 @@ class Faces:
     Example:
         >>> faces = facepin.find("photo.jpg")
         >>> faces[faces.scores > 0.6]
-        Faces(1 face, 68 points of 'ibug68')
+        Faces(1 face, 68 points of 'ibug68', rotation)
     """
 
     boxes: Floats

@@ -8,20 +8,27 @@ A run over one photo is mostly start-up, so what only larger runs need is import
 
 from typing import TYPE_CHECKING
 
-from facepin.batch.aligning import align
-from facepin.batch.anonymizing import anonymize
-from facepin.batch.finding import find
-from facepin.batch.summary import Summary
+from facepin.lazy import import_name
 
-__all__ = ["Summary", "align", "anonymize", "find", "measure"]
+_MODULES = {
+    "Summary": "summary",
+    "align": "aligning",
+    "anonymize": "anonymizing",
+    "find": "finding",
+    "measure": "measuring",
+}
 
 if TYPE_CHECKING:
-    from facepin.batch.measuring import measure
+    from facepin.batch.aligning import align as align
+    from facepin.batch.anonymizing import anonymize as anonymize
+    from facepin.batch.finding import find as find
+    from facepin.batch.measuring import measure as measure
+    from facepin.batch.summary import Summary as Summary
 else:
+    __all__ = list(_MODULES)
 
     def __getattr__(name: str) -> object:
-        if name != "measure":
-            raise AttributeError(f"module 'facepin.batch' has no attribute {name!r}")
-        from facepin.batch.measuring import measure
+        return import_name(__name__, _MODULES, name)
 
-        return measure
+    def __dir__() -> list[str]:
+        return __all__

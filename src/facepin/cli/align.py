@@ -5,7 +5,7 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from facepin import batch
+from facepin.batch import aligning
 from facepin.batch.inputs import or_standard_input
 from facepin.cli import options, run_options
 from facepin.cli.apps import app, examples
@@ -66,7 +66,7 @@ def align(
     ray: run_options.Ray = None,
 ) -> None:
     """Write an upright crop of every face in photos."""
-    summary = batch.align(
+    summary = aligning.align(
         or_standard_input(paths),
         output,
         template=cast(Template, template),

@@ -5,7 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
-from facepin import batch
+from facepin.batch import anonymizing
 from facepin.batch.inputs import or_standard_input
 from facepin.cli import mask_options, options, run_options
 from facepin.cli.apps import app, examples
@@ -49,7 +49,7 @@ def anonymize(
     ray: run_options.Ray = None,
 ) -> None:
     """Write copies of photos and videos with every face hidden."""
-    summary = batch.anonymize(
+    summary = anonymizing.anonymize(
         or_standard_input(paths),
         output,
         method=cast(Method, method),

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from facepin import batch
+from facepin.batch import finding
 from facepin.batch.inputs import or_standard_input
 from facepin.cli import options, run_options
 from facepin.cli.apps import app, examples
@@ -46,7 +46,7 @@ def find(
     """Find faces and their landmarks in photos and videos."""
     if sys.__stdout__ is None and output is None and draw is None:
         raise FacepinError("standard output is closed: name a file for the results with -o")
-    summary = batch.find(
+    summary = finding.find(
         or_standard_input(paths),
         output,
         draw=draw,
