@@ -74,6 +74,17 @@ def test_what_is_covered_is_empty_with_its_expressions(astronaut, face):
     assert {"mouth_open", "jawOpen", "mouthSmileLeft"} <= covering("inner_lips", "outer_lips")
 
 
+def test_lips_far_less_certain_than_the_eyes_are_taken_to_be_masked(astronaut, face):
+    def with_confidence(lips, elsewhere):
+        confidence = np.full_like(face.confidence, elsewhere)
+        confidence[0, face.scheme.groups["inner_lips"]] = lips
+        measured = row(astronaut, replace(face, confidence=confidence))
+        return np.isnan(measured["mouth_open"]), measured["covered"] > 0.15
+
+    assert with_confidence(0.8, 0.96) == (True, True)
+    assert with_confidence(0.8, 0.85) == (False, False)
+
+
 def test_a_card_over_the_mouth_covers_a_share(astronaut, face, mesh):
     masked = astronaut.copy()
     x, y = face.landmarks[0, 2].astype(int)  # under the nose
@@ -90,6 +101,13 @@ def test_half_a_face_is_cut_off_and_not_covered(astronaut, face):
     assert measured["covered"] <= whole["covered"]
     assert [name for name in OPENINGS[:2] if np.isnan(measured[name])] == ["left_eye_open"]
     assert np.isnan(row(astronaut[:20, :20], face)["sharpness"])
+
+
+def test_the_picture_s_edge_covers_nothing(astronaut, face, mesh):
+    to_the_lips = astronaut[: int(face.landmarks[0, 0, 1])]
+    measured = row(to_the_lips, mesh.find(to_the_lips, boxes=face.boxes))
+    assert (measured["cut_off"] > 0.1, measured["covered"] < 0.05) == (True, True)
+    assert np.isnan(measured["mouth_open"])
 
 
 def test_sharpness_falls_with_blur_in_any_direction_but_not_with_the_light(astronaut, face):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from facepin.errors import FacepinError
 from facepin.faces import OPTIONAL_OUTPUTS, Faces
 from facepin.geometry import Floats, Pixels, bounding_boxes, box_sizes
+from facepin.measuring.covering import hidden_points
 from facepin.measuring.openings import openings
 from facepin.measuring.quality import sharpness_and_exposure
 from facepin.measuring.surface import hidden_shares
@@ -17,6 +18,7 @@ from facepin.tables import BOX_COLUMNS
 
 _MESH = Scheme.load("mesh")
 _FEATURES = [i for part in ("right_brow", "left_brow", "outer_lips") for i in _MESH.groups[part]]
+_NEAR_A_CUT = 0.2  # in face sizes
 _IN_PIXELS_OR_DEGREES = 10  # how many of the first columns are, and so need fewer digits
 
 
@@ -81,12 +83,11 @@ def measure_faces(pixels: Pixels, faces: Faces) -> Measures:
     require_mesh(faces)
     assert faces.gaze is not None
     assert faces.expressions is not None
-    x, y = faces.landmarks[..., 0], faces.landmarks[..., 1]
-    height, width = pixels.shape[:2]
-    in_picture = (x >= -0.5) & (x <= width - 0.5) & (y >= -0.5) & (y <= height - 0.5)
     pose, sizes = faces.pose, box_sizes(faces.boxes)
 
-    opened = openings(faces, pose, in_picture)
+    in_picture, clear_of_cuts = _placed_points(faces, pixels, sizes)
+    hidden = hidden_points(faces)
+    opened = openings(faces, pose, in_picture & ~hidden)
     unseen = np.isnan(opened)
     gaze = np.where(unseen[:, :2].all(axis=1, keepdims=True), np.nan, faces.gaze)
     # An expression is known if any of the parts that show it is seen.
@@ -105,10 +106,24 @@ def measure_faces(pixels: Pixels, faces: Faces) -> Measures:
             faces.scores,
             *opened.T,
             *np.array(qualities, np.float32).reshape(-1, 2).T,
-            *hidden_shares(faces, in_picture),
+            *hidden_shares(faces, in_picture, hidden & clear_of_cuts),
             expressions,
         ]
     )
+
+
+def _placed_points(
+    faces: Faces, pixels: Pixels, sizes: Floats
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """(N, 478) twice: which points are in the picture, and which well away from where it cuts them.
+
+    Visibility fades towards such an edge, though nothing covers the face there.
+    """
+    x, y = faces.landmarks[..., 0] + 0.5, faces.landmarks[..., 1] + 0.5
+    height, width = pixels.shape[:2]
+    from_edges = np.stack([x, y, width - x, height - y])
+    overhangs = (-from_edges.min(axis=2, keepdims=True)).clip(0, _NEAR_A_CUT * sizes[:, None])
+    return np.all(from_edges >= 0, axis=0), np.all(from_edges >= overhangs, axis=0)
 
 
 @cache

@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from facepin.faces import Faces
 from facepin.geometry import Floats
-from facepin.measuring.surface import LEAST_VISIBILITY
 from facepin.schemes import Scheme
 
 _MESH = Scheme.load("mesh")
@@ -26,7 +25,7 @@ _LEAST_WIDTH = np.array([8, 8, 5])
 _FAR_EYE_YAW, _STEEPEST_PITCH = 45, 50
 
 
-def openings(faces: Faces, pose: Floats, in_picture: NDArray[np.bool_]) -> Floats:
+def openings(faces: Faces, pose: Floats, in_view: NDArray[np.bool_]) -> Floats:
     """(N, 3): the right eye's, the left eye's and the mouth's opening; NaN for what is unseen.
 
     An eye's is the gap between its lids over its width, the "eye aspect ratio". The mouth's is the
@@ -35,7 +34,7 @@ def openings(faces: Faces, pose: Floats, in_picture: NDArray[np.bool_]) -> Float
     Args:
         faces: from the mesh.
         pose: their (N, 3) angles.
-        in_picture: (N, 478), for each point.
+        in_view: (N, 478), whether each point is in the picture and not hidden.
     """
     assert faces.depth is not None
     assert faces.rotation is not None
@@ -50,15 +49,13 @@ def openings(faces: Faces, pose: Floats, in_picture: NDArray[np.bool_]) -> Float
     heights = np.vecdot(gaps, down) / np.maximum(np.vecdot(down, down), 1e-6)
     ratios = heights.clip(min=0) / np.stack([eye_width, eye_width, eye_distance], axis=1)
 
-    seen = _seen(faces, pose, in_picture) & (eye_width[:, None] >= _LEAST_WIDTH)
+    seen = _seen(faces, pose, in_view) & (eye_width[:, None] >= _LEAST_WIDTH)
     return np.where(seen, ratios, np.nan).astype(np.float32)
 
 
-def _seen(faces: Faces, pose: Floats, in_picture: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    assert faces.visibility is not None
-    seen: NDArray[np.bool_] = faces.visibility[:, _MIDDLES].mean(axis=2) >= LEAST_VISIBILITY
+def _seen(faces: Faces, pose: Floats, in_view: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    seen: NDArray[np.bool_] = in_view[:, _MIDDLES].mean(axis=2) > 0.5
     seen &= faces.confidence[:, _MIDDLES].mean(axis=2) >= _LEAST_CONFIDENCE
-    seen &= in_picture[:, _MIDDLES].all(axis=2)
     yaw, pitch = pose[:, :1], pose[:, 1:2]
     seen[:, :2] &= yaw * [-1, 1] < _FAR_EYE_YAW
     seen &= abs(pitch) < _STEEPEST_PITCH
