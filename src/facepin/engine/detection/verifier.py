@@ -127,10 +127,9 @@ class Verifier:
 def log_sizes(boxes: Floats) -> Floats:
     """(N,): 0 for a box that is large, falling to -2.1 for one that can hardly be seen."""
     least, most = _TELLING_SIZES
-    shares: Floats = (
-        np.minimum(np.maximum(box_sizes(boxes), least), most) / most
-    )  # `clip` is slower
-    return np.log(shares)
+    sizes = np.minimum(np.maximum(box_sizes(boxes), least), most)  # `clip` is slower
+    logs: Floats = np.log(sizes / most)
+    return logs
 
 
 def log_odds(scores: Floats) -> Floats:

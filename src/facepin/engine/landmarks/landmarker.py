@@ -78,7 +78,9 @@ class VoteLandmarker:
 def _inside(points: Floats, picture: Picture) -> NDArray[np.bool_]:
     """(N, K): whether each of (N, K, 2) points lies in the picture."""
     x, y = points[..., 0], points[..., 1]
-    return (x >= -0.5) & (y >= -0.5) & (x <= picture.width - 0.5) & (y <= picture.height - 0.5)
+    right, bottom = picture.width - 0.5, picture.height - 0.5
+    inside: NDArray[np.bool_] = (x >= -0.5) & (y >= -0.5) & (x <= right) & (y <= bottom)
+    return inside
 
 
 def _roll(rotations: Floats, frames: Similarity) -> None:
