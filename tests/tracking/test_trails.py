@@ -65,8 +65,9 @@ def test_a_time_lapse_is_carried_by_frames():
     assert masks_of([None, None, BOX, None, None], rate=0.1) == [[BOX]] * 5
 
 
-def test_a_face_partly_seen_keeps_its_whole_mask():
-    assert masks_of([None, SMALL, BOX, SMALL, None]) == [[BOX]] * 5
+def test_a_face_partly_seen_keeps_nearly_its_whole_box():
+    most = [[110, 110, 190, 190]]
+    assert masks_of([None, SMALL, BOX, SMALL, None]) == [most, most, [BOX], most, most]
 
 
 @pytest.mark.parametrize(("gap", "between", "after"), [(5, [0], [0]), (25, [0, 1], [1])])

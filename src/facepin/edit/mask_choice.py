@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from facepin.geometry import Floats, box_sides
 
 RECALL_SETTINGS: dict[str, Any] = {
-    "detector": "fast",
+    "detector": "accurate",
     "landmarker": None,
     "min_face": 8,
     "threshold": 0.08,

@@ -17,6 +17,7 @@ _SPEED_WINDOW = 0.4
 LOOK_AHEAD = _HOLD_AT_EDGE + _SPEED_WINDOW
 
 MIN_HELD_FRAMES = 2  # for a time-lapse
+_MIN_SIZE_SHARE = 0.8  # of a face's largest box; a mask's margin makes up the rest
 HEAD_MARGIN = 0.25  # round a face's box, as a share of it
 
 
@@ -102,11 +103,12 @@ class Trail:
         return Placed(self._whole(nearest), (nearest,))
 
     def _whole(self, sighting: Sighting) -> Floats:
-        """The box, as large as any near it in time: a face partly seen gets too small a one."""
+        """The box, nearly as large as any near it in time: a face partly seen gets a small one."""
         time = sighting.moment.time
         near = self.between(time - _SPEED_WINDOW, time + _SPEED_WINDOW)
-        half = box_sides(np.array([other.box for other in near])).max(axis=0) / 2
-        (centre,) = box_centres(sighting.box[None])
+        largest = box_sides(np.array([other.box for other in near])).max(axis=0)
+        (centre,), (sides,) = box_centres(sighting.box[None]), box_sides(sighting.box[None])
+        half = np.maximum(sides, _MIN_SIZE_SHARE * largest) / 2
         return np.concatenate([centre - half, centre + half])
 
     def _index(self, time: float) -> int:
