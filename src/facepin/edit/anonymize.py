@@ -9,6 +9,7 @@ from facepin.edit.masks.frames import Mask, box_fault, with_margin
 from facepin.edit.masks.keeping import masks_of, settle
 from facepin.edit.masks.painting import Method, Shape, check_style, hide, margin_for
 from facepin.edit.masks.scan import face_boxes, still_masks
+from facepin.edit.second_look import find_for_masks
 from facepin.engine.finder import shared_finder
 from facepin.errors import FacepinError
 from facepin.faces import Face, Faces, as_faces
@@ -55,7 +56,8 @@ def anonymize(
     size = picture.width, picture.height
     if faces is None:
         finder = shared_finder(**RECALL_SETTINGS)
-        masks = still_masks(finder.find(picture), size, finder.threshold, margin, count()).masks
+        found = find_for_masks(finder, picture)
+        masks = still_masks(found, size, finder.threshold, margin, count()).masks
     else:
         boxes = face_boxes(_checked(faces, size)).tolist()
         masks = [Mask(i, with_margin(box, margin), 1.0, box) for i, box in enumerate(boxes)]

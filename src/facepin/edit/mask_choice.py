@@ -15,13 +15,13 @@ RECALL_SETTINGS: dict[str, Any] = {
     "detector": "accurate",
     "landmarker": None,
     "min_face": 8,
-    "threshold": 0.08,
+    "threshold": 0.06,
 }
 """`Finder` settings for when a missed face costs more than a false one."""
 
-_SMALL_SHARE = 0.002  # of the picture; a box up to this large needs only the threshold
-_ODDS_EXPONENT = 0.5  # beyond it, the odds that are needed grow with this power of the area
-_ALWAYS_MASKED = 0.5  # as likely a face as not
+_SMALL_SHARE = 0.0015  # of the picture; a box up to this large needs only the threshold
+_ODDS_EXPONENT = 0.55  # beyond it, the odds that are needed grow with this power of the area
+ALWAYS_MASKED = 0.5  # as likely a face as not
 
 
 def needed_scores(boxes: Floats, size: tuple[int, int], threshold: float) -> Floats:
@@ -31,7 +31,7 @@ def needed_scores(boxes: Floats, size: tuple[int, int], threshold: float) -> Flo
     """
     shares = box_sides(boxes).prod(axis=1) / (size[0] * size[1])
     weighted = threshold * np.maximum(shares / _SMALL_SHARE, 1) ** _ODDS_EXPONENT
-    scores: Floats = np.minimum(weighted / (weighted + (1 - threshold)), _ALWAYS_MASKED)
+    scores: Floats = np.minimum(weighted / (weighted + (1 - threshold)), ALWAYS_MASKED)
     return scores
 
 

@@ -22,6 +22,7 @@ from facepin.edit.masks.frames import (
     touches_picture,
     with_margin,
 )
+from facepin.edit.second_look import find_for_masks
 from facepin.engine.finder import Finder
 from facepin.errors import BrokenVideoError
 from facepin.faces import Faces
@@ -72,7 +73,10 @@ def scan_frames(
         views, delay = list(frame.views()), frame.duration * time_base / 2
         if see_frame:
             see_frame(views[0], frame.time)
-        return [(frame.time + i * delay, view, finder.find(view)) for i, view in enumerate(views)]
+        return [
+            (frame.time + i * delay, view, find_for_masks(finder, view))
+            for i, view in enumerate(views)
+        ]
 
     return _along_trails(map(fields_of, frames), finder.threshold, margin)
 
@@ -181,9 +185,9 @@ def _joined(a: Mask, b: Mask) -> Mask:
 
 def _faces_on(page: Page, finder: Finder) -> Faces:
     """A face may show only in the stored pixels, or only once transparency or dots blend."""
-    faces = finder.find(page.picture())
+    faces = find_for_masks(finder, page.picture())
     for view in _blended(page):
-        shown = finder.find(view)
+        shown = find_for_masks(finder, view)
         # A stronger detection counts too, since the weaker one may get no mask.
         is_same = box_iou(shown.boxes, faces.boxes) >= _SAME_FACE_IOU
         more = shown[shown.scores > np.where(is_same, faces.scores, -1).max(axis=1, initial=-1)]

@@ -6,6 +6,7 @@ from itertools import count
 from facepin.edit.masks.frames import FrameMasks, Mask, Track
 from facepin.edit.masks.lines import to_record
 from facepin.edit.masks.scan import still_masks
+from facepin.edit.second_look import find_for_masks
 from facepin.pages.endpoints import Body
 from facepin.pages.review.session import Session
 from facepin.pages.review.tracks import TrackRow, track_row, track_rows
@@ -100,7 +101,8 @@ def preview(session: Session, key: str, number: int) -> Body:
     """What the search is likely to mask in a frame that it has not reached."""
     pixels, finder = session.footage_at(key, number).frame(number, "helper"), session.finder
     size, margin = (pixels.shape[1], pixels.shape[0]), session.section(key).margin
-    masks = still_masks(finder.find(pixels), size, finder.threshold, margin, count()).masks
+    found = find_for_masks(finder, pixels)
+    masks = still_masks(found, size, finder.threshold, margin, count()).masks
     return {"boxes": [mask.box for mask in masks]}
 
 
