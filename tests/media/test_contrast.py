@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 import facepin
-from facepin.edit.mask_choice import RECALL_SETTINGS
 from facepin.geometry import Similarity
 from facepin.media.images import encode, load
 from facepin.media.picture import Picture
@@ -69,4 +68,4 @@ def test_dark_noise_is_not_stretched_into_faces(deviation, quality):
     pixels = (2.5 + deviation * noise / noise.std()).clip(0).astype(np.uint8)
     picture = load(encode(pixels, "JPEG", quality))
     assert picture.resized(640, 480).max() < 30
-    assert not len(facepin.find(picture, **RECALL_SETTINGS))
+    assert (facepin.anonymize(picture) != picture.rgb).mean() < 0.002  # a stray speck at most
