@@ -70,6 +70,11 @@ def test_a_face_partly_seen_keeps_nearly_its_whole_box():
     assert masks_of([None, SMALL, BOX, SMALL, None]) == [most, most, [BOX], most, most]
 
 
+def test_a_fragment_does_not_pull_the_mask_off_the_face():
+    *_, (last,) = masks_of([BOX, BOX, [100, 100, 200, 130]])
+    assert last[3] >= BOX[3]
+
+
 @pytest.mark.parametrize(("gap", "between", "after"), [(5, [0], [0]), (25, [0, 1], [1])])
 def test_after_a_long_gap_it_may_be_another_person(gap, between, after):
     masks = settled([[(BOX, 0.9)], *[[]] * gap, [(BOX, 0.9)]])

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ LOOK_AHEAD = _HOLD_AT_EDGE + _SPEED_WINDOW
 
 MIN_HELD_FRAMES = 2  # for a time-lapse
 _MIN_SIZE_SHARE = 0.8  # of a face's largest box; a mask's margin makes up the rest
+_FRAGMENT_SHARE = 0.35  # of its area
 HEAD_MARGIN = 0.25  # round a face's box, as a share of it
 
 
@@ -106,10 +108,17 @@ class Trail:
         """The box, nearly as large as any near it in time: a face partly seen gets a small one."""
         time = sighting.moment.time
         near = self.between(time - _SPEED_WINDOW, time + _SPEED_WINDOW)
-        largest = box_sides(np.array([other.box for other in near])).max(axis=0)
+        all_sides = box_sides(np.array([other.box for other in near]))
+        largest = all_sides.max(axis=0)
         (centre,), (sides,) = box_centres(sighting.box[None]), box_sides(sighting.box[None])
         half = np.maximum(sides, _MIN_SIZE_SHARE * largest) / 2
-        return np.concatenate([centre - half, centre + half])
+        box = np.concatenate([centre - half, centre + half])
+        if sides.prod() >= _FRAGMENT_SHARE * largest.prod():
+            return box
+        # A fragment, such as a brow, may lie anywhere in the face, so its centre tells little.
+        areas = all_sides.prod(axis=1)
+        fuller = compress(near, areas >= _FRAGMENT_SHARE * areas.max())
+        return _union(box, min(fuller, key=lambda other: abs(other.moment.time - time)).box)
 
     def _index(self, time: float) -> int:
         return bisect_left(self.sightings, time, key=lambda sighting: sighting.moment.time)
