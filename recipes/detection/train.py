@@ -35,7 +35,7 @@ class Run:
         net, photos = self._loaded(DetectorNet(), SEARCH), self._photos
         sources = photos.taught(), photos.held_out()
         task = DetectorTask(net, photos.crops, *sources, self._options.batch)
-        train(task, self._options.out, SEARCH, seconds, rate=rate)
+        train(task, self._options.out, SEARCH, seconds, learning_rate=rate)
 
     def teacher(self, seconds: float, rate: float) -> None:
         net = self._teacher_net()
@@ -45,8 +45,8 @@ class Run:
         depth = dinov2.DEPTH
         factors = {f"teacher.trunk.blocks.{i}.": 0.85 ** (depth - 1 - i) for i in range(depth)}
         factors |= {"teacher.head": 8, "teacher.trunk.neck": 8, "teacher.trunk": 0.15}
-        schedule = {"optimiser": "adam", "rate_factors": factors, "averaging": 0.995}
-        train(task, self._options.out, "teacher", seconds, rate=rate, **schedule)
+        schedule = {"optimiser": "adam", "rate_factors": factors, "ema_decay": 0.995}
+        train(task, self._options.out, "teacher", seconds, learning_rate=rate, **schedule)
         save_weights(net, self._options.out / "verifier-teacher.safetensors", half=True)
 
     def verifiers(self, seconds: float, rate: float) -> None:
@@ -56,7 +56,7 @@ class Run:
         nets = {name: self._loaded(make(), f"verifier-{name}") for name, make in VERIFIERS.items()}
         batch = _CANDIDATES_A_CROP * self._options.batch
         task = VerifierTask(nets, self._bank, *self._candidates, batch, teacher)
-        train(task, self._options.out, "verifiers", seconds, rate=rate, weight_decay=0.1)
+        train(task, self._options.out, "verifiers", seconds, learning_rate=rate, weight_decay=0.1)
         for name, net in nets.items():
             save_weights(net, self._options.out / f"verifier-{name}.safetensors", half=True)
 

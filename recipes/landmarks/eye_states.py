@@ -15,7 +15,7 @@ from torch.nn import functional
 from facepin import datasets
 from facepin.geometry import Similarity, to_complex
 from facepin.media.picture import Picture
-from facepin.training.layers import stage, unit
+from facepin.training.layers import conv_bn_relu, stage
 from facepin.training.loop import Schedule, fit
 from facepin.training.tensors import BatchRandom, similarity
 from recipes import arrays
@@ -62,7 +62,7 @@ def examples(data: Path, faces: arrays.Table, cut: np.ndarray) -> list[np.ndarra
 
 class Classifier(nn.Sequential):
     def __init__(self) -> None:
-        layers = unit(2, 12), stage(12, 24, 2), stage(24, 48, 2), stage(48, 48, 1)
+        layers = conv_bn_relu(2, 12), stage(12, 24, 2), stage(24, 48, 2), stage(48, 48, 1)
         super().__init__(*layers, nn.Flatten(), nn.Linear(48 * 9, 3))
 
     def forward(self, grey: Tensor) -> Tensor:

@@ -81,7 +81,7 @@ def run(name: str, net: LandmarkNet, faces: FacePack, options, seconds: float, r
             task.ease(EASED_STRENGTH, eased)
         return warm_then_fall(progress)
 
-    train(task, options.out, f"landmarker-{name}", seconds, rate=rate, shape=shape)
+    train(task, options.out, f"landmarker-{name}", seconds, learning_rate=rate, rate_curve=shape)
     for set_name, held_out in faces.held_out.items():
         errors = HeadTask(net, IBUG, faces.bank, examples, held_out, 64).held_out_errors(net)
         print(name, set_name, {key: round(error, 3) for key, error in errors.items()}, flush=True)

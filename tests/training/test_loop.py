@@ -6,7 +6,7 @@ from torch import nn
 from facepin import FacepinError
 from facepin.engine.model_file import ModelFile
 from facepin.training.export import export
-from facepin.training.layers import PatchStem, TopDown, baked, stage
+from facepin.training.layers import PatchStem, TopDown, for_export, stage
 from facepin.training.loop import Schedule, fit
 
 
@@ -32,13 +32,13 @@ class Memorise:
 
 @pytest.mark.parametrize("optimiser", ["muon", "adam", "sgd"])
 def test_a_tiny_set_is_overfitted(optimiser):
-    history = fit(Memorise(), Schedule(steps=150, optimiser=optimiser, rate=0.01))
+    history = fit(Memorise(), Schedule(steps=150, optimiser=optimiser, learning_rate=0.01))
     assert history.steps[-1] == 150
     assert history.validation[-1] < 0.02
 
 
 def test_an_interrupted_run_goes_on_where_it_stopped(tmp_path):
-    schedule, checkpoint = Schedule(steps=100, rate=0.01), tmp_path / "run.checkpoint"
+    schedule, checkpoint = Schedule(steps=100, learning_rate=0.01), tmp_path / "run.checkpoint"
     with pytest.raises(KeyboardInterrupt):
         fit(Memorise(interrupt_at=65), schedule, checkpoint)
     task = Memorise()
@@ -56,17 +56,19 @@ def test_a_damaged_checkpoint_is_explained(tmp_path):
 def test_baking_changes_nothing():
     torch.manual_seed(0)
     net, coarse, fine = TopDown(8, 4).eval(), torch.randn(2, 8, 3, 5), torch.randn(2, 4, 6, 10)
-    assert torch.allclose(baked(nn.Sequential(net))[0](coarse, fine), net(coarse, fine), atol=1e-5)
+    assert torch.allclose(
+        for_export(nn.Sequential(net))[0](coarse, fine), net(coarse, fine), atol=1e-5
+    )
 
 
 def test_export_is_checked_against_the_network(tmp_path):
     task, path = Memorise(), tmp_path / "net.onnx"
-    fit(task, Schedule(steps=100, rate=0.01))
+    fit(task, Schedule(steps=100, learning_rate=0.01))
     pixels = task.pixels.numpy().astype(np.uint8)
     with pytest.raises(FacepinError, match="off the trained one"):
-        export(baked(task.net), path, {}, [pixels], from_pixels=True, tolerance=1e-9)
+        export(for_export(task.net), path, {}, [pixels], from_pixels=True, tolerance=1e-9)
     assert not list(tmp_path.iterdir())
-    export(baked(task.net), path, {"kind": "toy"}, [pixels], from_pixels=True)
+    export(for_export(task.net), path, {"kind": "toy"}, [pixels], from_pixels=True)
     file = ModelFile(path)
     assert file.metadata == {"format": 2, "kind": "toy"}
     assert file.run(pixels)[0] == pytest.approx(task.goals.numpy(), abs=0.4)

@@ -32,7 +32,7 @@ def test_it_learns_to_place_a_corner_within_a_pixel():
     torch.manual_seed(0)
     task = CornerTask()
     assert task.validate(task.net) > 1.3
-    fit(task, Schedule(steps=400, rate=0.02, validations=1))
+    fit(task, Schedule(steps=400, learning_rate=0.02, validations=1))
     assert task.validate(task.net) < 0.3
 
 

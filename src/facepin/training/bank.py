@@ -79,8 +79,8 @@ def warp_by_gathering(
     pixels: Tensor, starts: Tensor, shapes: Tensor, matrices: Tensor, side: int
 ) -> Tensor:
     along = torch.arange(side, device=pixels.device)
-    m = matrices[..., None, None]
-    x, y = (m[:, :, 0] * along + m[:, :, 1] * along[:, None] + m[:, :, 2]).unbind(dim=1)
+    per_column, per_row, corner = matrices[..., None, None].unbind(dim=2)
+    x, y = (per_column * along + per_row * along[:, None] + corner).unbind(dim=1)
     width, height = shapes[..., None, None].unbind(dim=1)
     crops = torch.zeros((), device=pixels.device)
     for row in (y.floor(), y.floor() + 1):

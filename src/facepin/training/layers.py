@@ -9,24 +9,24 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 _LEVELS = 64  # of a 7-bit weight, on each side of zero
-_PIXEL_MEAN, _PIXEL_SPREAD = 114.0, 58.0
+_PIXEL_MEAN, _PIXEL_STD = 114.0, 58.0
 
 Net = TypeVar("Net", bound=nn.Module)
 
 
-class RoundedConv(nn.Conv2d):
+class FakeQuantisedConv(nn.Conv2d):
     """Trains with its weights rounded as export will round them, so that export loses nothing."""
 
     def rounded(self) -> Tensor:
         weight = self.weight.detach()
         step = weight.abs().amax(dim=(1, 2, 3), keepdim=True).clamp_min(1e-12) / _LEVELS
         rounding: Tensor = (weight / step).round() * step - weight
-        return self.weight + rounding  # the gradient passes as if nothing were rounded
+        return self.weight + rounding  # the straight-through estimator
 
     def forward(self, input: Tensor) -> Tensor:
         return functional.conv2d(input, self.rounded(), self.bias, self.stride, self.padding)
 
-    def baked(self) -> nn.Conv2d:
+    def for_export(self) -> nn.Conv2d:
         shape = self.in_channels, self.out_channels, self.kernel_size, self.stride, self.padding
         plain = nn.Conv2d(*shape)  # type: ignore[arg-type]
         plain.weight = nn.Parameter(self.rounded())
@@ -36,18 +36,18 @@ class RoundedConv(nn.Conv2d):
         return plain
 
 
-class PixelConv(RoundedConv):
+class PixelConv(FakeQuantisedConv):
     """Takes pixels from 0 to 255, and pads with black. Export folds its scaling away."""
 
     def forward(self, input: Tensor) -> Tensor:
         if pad := int(self.padding[0]):
             input = functional.pad(input, [pad] * 4)
-        centred = (input - _PIXEL_MEAN) / _PIXEL_SPREAD
+        centred = (input - _PIXEL_MEAN) / _PIXEL_STD
         return functional.conv2d(centred, self.rounded(), None, self.stride)
 
-    def baked(self) -> nn.Conv2d:
-        plain = super().baked()
-        plain.weight = nn.Parameter(plain.weight / _PIXEL_SPREAD)
+    def for_export(self) -> nn.Conv2d:
+        plain = super().for_export()
+        plain.weight = nn.Parameter(plain.weight / _PIXEL_STD)
         plain.bias = nn.Parameter(-_PIXEL_MEAN * plain.weight.sum(dim=(1, 2, 3)))
         return plain
 
@@ -69,24 +69,24 @@ class PatchStem(nn.Module):
         return functional.relu(self.norm(self.conv(rows)))
 
 
-def unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    conv = RoundedConv(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+def conv_bn_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    conv = FakeQuantisedConv(inputs, outputs, kernel, stride, kernel // 2, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 def stage(inputs: int, outputs: int, depth: int) -> nn.Sequential:
     """`depth` convolutions, of which the first halves the map."""
-    rest = (unit(outputs, outputs) for _ in range(depth - 1))
-    return nn.Sequential(unit(inputs, outputs, stride=2), *rest)
+    rest = (conv_bn_relu(outputs, outputs) for _ in range(depth - 1))
+    return nn.Sequential(conv_bn_relu(inputs, outputs, stride=2), *rest)
 
 
 class TopDown(nn.Module):
-    """Adds what a coarser map knows to a finer one."""
+    """A feature pyramid's top-down step: adds what a coarser map knows to a finer one."""
 
     def __init__(self, coarse: int, fine: int, depth: int = 1) -> None:
         super().__init__()
-        self.narrow = unit(coarse, fine, kernel=1)
-        self.blend = nn.Sequential(*(unit(fine, fine) for _ in range(depth)))
+        self.narrow = conv_bn_relu(coarse, fine, kernel=1)
+        self.blend = nn.Sequential(*(conv_bn_relu(fine, fine) for _ in range(depth)))
 
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
         narrow = self.narrow(coarse)
@@ -96,7 +96,7 @@ class TopDown(nn.Module):
         return blended
 
 
-class _BakedTopDown(nn.Module):
+class _ExportedTopDown(nn.Module):
     """The same sum without ONNX Runtime's slow resize.
 
     With each channel made twice, a coarse row is already a doubled one, and is added to two rows.
@@ -126,9 +126,9 @@ def replace_all(net: nn.Module, kind: type[Net], make: Callable[[Net], nn.Module
                 setattr(parent, name, make(child).eval())
 
 
-def baked(net: Net, *, one_size: bool = False) -> Net:
+def for_export(net: Net, *, one_size: bool = False) -> Net:
     """A copy on the CPU, in plain convolutions, for export. `one_size` fixes its shapes."""
     net = copy.deepcopy(net).cpu().eval()
-    replace_all(net, RoundedConv, lambda conv: conv.baked())
-    replace_all(net, TopDown, lambda plain: _BakedTopDown(plain, one_size))
+    replace_all(net, FakeQuantisedConv, lambda conv: conv.for_export())
+    replace_all(net, TopDown, lambda plain: _ExportedTopDown(plain, one_size))
     return net

@@ -44,15 +44,15 @@ class Schedule:
     seconds: float = float("inf")
     steps: float = float("inf")
     optimiser: Literal["muon", "adam", "sgd"] = "muon"
-    rate: float = 3e-3
-    shape: Callable[[float], float] = warm_then_fall
+    learning_rate: float = 3e-3
+    rate_curve: Callable[[float], float] = warm_then_fall
     """The rate's factor at each fraction of the run."""
     warm_up: int = 0
     """Steps over which the rate rises, after a start or a resume."""
     rate_factors: Mapping[str, float] = field(default_factory=dict)
     """For parameters whose names start so; the first match counts."""
     weight_decay: float = 0.05
-    averaging: float = 0.998
+    ema_decay: float = 0.998
     """How much of the averaged weights each step keeps; 0 turns averaging off."""
     validations: int = 10
     keep_best: bool = False
@@ -113,11 +113,15 @@ def fit(
         row = bar.add_task(title, total=1)
         try:
             while (done := progress()) < 1:
-                due = min(1, (int(done * schedule.validations + 1e-9) + 1) / schedule.validations)
-                while done < due:
-                    stepper.step(schedule.shape(done), min(schedule.averaging, steps / (steps + 9)))
+                validations_done = int(done * schedule.validations + 1e-9)
+                next_validation = min(1, (validations_done + 1) / schedule.validations)
+                while done < next_validation:
+                    # Early on the average would be mostly the untrained start.
+                    ema_decay = min(schedule.ema_decay, steps / (steps + 9))
+                    stepper.step(schedule.rate_curve(done), ema_decay)
                     steps += 1
-                    bar.update(row, completed=(done := progress()))
+                    done = progress()
+                    bar.update(row, completed=done)
                 record()
         except KeyboardInterrupt:
             record()
@@ -180,13 +184,13 @@ class _Stepper:
     def prepare(self) -> None:
         """Compile and record the step, which may take a minute that the budget should not pay."""
         for _ in range(_PLAIN_STEPS + 1 if self._graphed else 0):
-            self.step(rate_factor=0, averaging=1)
+            self.step(rate_factor=0, ema_decay=1)
 
-    def step(self, rate_factor: float, averaging: float) -> None:
+    def step(self, rate_factor: float, ema_decay: float) -> None:
         rate_factor *= min(1, (self._steps + 1) / (self._schedule.warm_up + 1))
         for factor, rate in self._rates.items():
-            rate.fill_(self._schedule.rate * factor * rate_factor)
-        self._share.fill_(1 - averaging)
+            rate.fill_(self._schedule.learning_rate * factor * rate_factor)
+        self._share.fill_(1 - ema_decay)
         self._steps += 1
         if not self._graphed:
             self._run()

@@ -142,9 +142,9 @@ def train(data: Split, recipe: Recipe, path: Path, seed: int = 0) -> History:
     schedule = Schedule(
         steps=recipe.epochs * ceil(len(task.inputs) / _BATCH),
         optimiser="adam",
-        rate=1e-2,
+        learning_rate=1e-2,
         weight_decay=0.01,
-        averaging=0,
+        ema_decay=0,
         mixed_precision=False,
     )
     history = fit(task, schedule, title="debevec")

@@ -44,11 +44,11 @@ _PAPER_NOSE = Recipe(
     batch=4,
     schedule=Schedule(
         optimiser="adam",
-        rate=1e-3,
-        shape=lambda progress: 1.0,
+        learning_rate=1e-3,
+        rate_curve=lambda progress: 1.0,
         rate_factors={"confidence_head": 10},
         weight_decay=0,
-        averaging=0,
+        ema_decay=0,
         mixed_precision=False,
     ),
     loss="squared",
@@ -65,7 +65,7 @@ _PAPER_RESNET = replace(
     augmentation=Augmentation(shift=0.04, flips=True),
     epochs=10,
     batch=128,
-    schedule=replace(_PAPER_NOSE.schedule, shape=_tenth_from_halfway, mixed_precision=True),
+    schedule=replace(_PAPER_NOSE.schedule, rate_curve=_tenth_from_halfway, mixed_precision=True),
 )
 _IMPROVED = Recipe(
     nets.voting_small,
@@ -74,7 +74,7 @@ _IMPROVED = Recipe(
     Augmentation(shift=0.08, zoom=0.14, degrees=15, flips=True, lighting=True, covered=0.35),
     epochs=400,
     batch=32,
-    schedule=Schedule(rate=8e-3, averaging=0.99),
+    schedule=Schedule(learning_rate=8e-3, ema_decay=0.99),
     loss="distance",
 )
 
@@ -88,7 +88,7 @@ RECIPES = {
             build=nets.voting_resnet18,
             view=_PAPER_RESNET.view,
             epochs=10,
-            schedule=replace(_IMPROVED.schedule, rate=4e-3),
+            schedule=replace(_IMPROVED.schedule, learning_rate=4e-3),
         ),
     },
 }

@@ -114,17 +114,17 @@ class DetectorCrops:
 
     def _place_tiles(self, aims: Tensor, mosaic: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each tile of a mosaic has a view of its own; those of a plain crop share the first's."""
-        dice = BatchRandom(len(mosaic), mosaic.device)
-        aim = aims[dice.rows(aims[:, 7].cumsum(0))]
+        random = BatchRandom(len(mosaic), mosaic.device)
+        aim = aims[random.rows(aims[:, 7].cumsum(0))]
         images, size, span = aim[:, 0].long(), aim[:, 3], torch.where(mosaic, _TILE, SIDE)
         most = torch.minimum(aim[:, 5], (_LARGEST / SIDE * span / size).log())
         filling = (0.7 * span / self.bank.shapes[images, 0].amax(dim=1)).log()
-        zoom = dice.uniform(torch.minimum(torch.maximum(aim[:, 4], filling), most), most).exp()
-        turned = dice.chance(aim[:, 6]) & (size * zoom > 1.3 * _SMALLEST_TURNED)
-        angle = dice.normal(0.1) * dice.chance(0.4) + dice.normal(0.5) * dice.chance(0.06)
-        angle = torch.where(turned, dice.uniform(-math.pi, math.pi), angle)
-        steps = similarity(1 / zoom, angle, dice.chance(0.5))
-        reach = (span - 0.5 * size * zoom)[:, None] * dice.uniform(-0.5, 0.5, 2)
+        zoom = random.uniform(torch.minimum(torch.maximum(aim[:, 4], filling), most), most).exp()
+        turned = random.chance(aim[:, 6]) & (size * zoom > 1.3 * _SMALLEST_TURNED)
+        angle = random.normal(0.1) * random.chance(0.4) + random.normal(0.5) * random.chance(0.06)
+        angle = torch.where(turned, random.uniform(-math.pi, math.pi), angle)
+        steps = similarity(1 / zoom, angle, random.chance(0.5))
+        reach = (span - 0.5 * size * zoom)[:, None] * random.uniform(-0.5, 0.5, 2)
         views = aim[:, 1:3] + transform(steps, reach[:, None])[:, 0]
         half = self.bank.shapes[images, 0] / 2
         room = (half - (0.4 * span / zoom)[:, None]).abs()  # or most of the view would be padding

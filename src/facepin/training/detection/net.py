@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from facepin.engine.detection import cells
 from facepin.geometry import Pixels
 from facepin.training.export import export
-from facepin.training.layers import PatchStem, RoundedConv, TopDown, baked, stage
+from facepin.training.layers import FakeQuantisedConv, PatchStem, TopDown, for_export, stage
 from facepin.training.tensors import constant
 
 WIDTHS = 32, 48, 64, 96
@@ -24,7 +24,7 @@ class DetectorNet(nn.Module):
         self.stem = PatchStem(by4)
         self.down8, self.down16, self.down32 = map(stage, WIDTHS, WIDTHS[1:], _DEPTHS)
         self.up16, self.up8 = TopDown(by32, by16), TopDown(by16, by8)
-        heads = [RoundedConv(width, cells.CHANNELS, 1) for width in (by8, by16, by32)]
+        heads = [FakeQuantisedConv(width, cells.CHANNELS, 1) for width in (by8, by16, by32)]
         for head in heads:
             assert head.bias is not None
             nn.init.normal_(head.weight, std=0.01)
@@ -71,7 +71,7 @@ def export_detector(net: DetectorNet, path: Path, samples: Sequence[Pixels]) -> 
     metadata = {"kind": "cells"}
     names = [f"stride_{stride}" for stride in cells.STRIDES]
     return export(
-        baked(net),
+        for_export(net),
         path,
         metadata,
         samples,

@@ -16,7 +16,7 @@ from facepin.files import atomic
 from facepin.geometry import Pixels
 from facepin.training.detection.net import WIDTHS, DetectorNet
 from facepin.training.export import export
-from facepin.training.layers import PatchStem, baked, stage, unit
+from facepin.training.layers import PatchStem, conv_bn_relu, for_export, stage
 from facepin.training.tensors import constant
 
 OUTPUTS = 15
@@ -57,7 +57,7 @@ class VerifierNet(nn.Module):
 
 
 def fast_verifier() -> VerifierNet:
-    trunk = nn.Sequential(PatchStem(32), unit(32, 32), stage(32, 64, 3), stage(64, 96, 2))
+    trunk = nn.Sequential(PatchStem(32), conv_bn_relu(32, 32), stage(32, 64, 3), stage(64, 96, 2))
     return VerifierNet(trunk, features=96 * 3 * 3, side=40, margin=2.0)
 
 
@@ -72,7 +72,7 @@ class _SearchTrunk(nn.Module):
         search = DetectorNet()
         self.stem, self.down8, self.down16 = search.stem, search.down8, search.down16
         self.down32, self.up16 = search.down32, search.up16
-        self.neck = unit(WIDTHS[2], width, stride=2)
+        self.neck = conv_bn_relu(WIDTHS[2], width, stride=2)
 
     def forward(self, pixels: Tensor) -> Tensor:
         by16 = self.down16(self.down8(self.stem(pixels)))
@@ -86,7 +86,7 @@ def accurate_verifier() -> VerifierNet:
 
 def export_verifier(net: VerifierNet, path: Path, samples: Sequence[Pixels]) -> float:
     return export(
-        baked(net, one_size=True),
+        for_export(net, one_size=True),
         path,
         {"kind": "verifier"},
         samples,

@@ -9,7 +9,7 @@ from facepin.training.landmarks.mesh_head import MeshAnswer, MeshHead
 from facepin.training.landmarks.pose_head import PoseHead
 from facepin.training.landmarks.refiner import Refiner
 from facepin.training.landmarks.votes import MARGIN, VoteHead, as_cells
-from facepin.training.layers import PatchStem, PixelConv, RoundedConv, TopDown, stage
+from facepin.training.layers import FakeQuantisedConv, PatchStem, PixelConv, TopDown, stage
 from facepin.training.resnet import ResNet18
 
 
@@ -88,7 +88,7 @@ def mesh_net() -> LandmarkNet:
 
 
 def accurate_net(imagenet: dict[str, Tensor] | None = None) -> LandmarkNet:
-    resnet = ResNet18(stages=3, conv=RoundedConv)
+    resnet = ResNet18(stages=3, conv=FakeQuantisedConv)
     resnet.conv1 = PixelConv(3, 64, 7, 2, 3, bias=False)
     if imagenet:
         resnet.load_state_dict({name: imagenet[name] for name in resnet.state_dict()})

@@ -12,7 +12,7 @@ from facepin.training.export import export
 from facepin.training.landmarks.framing import frame_vectors
 from facepin.training.landmarks.net import Answer, LandmarkNet
 from facepin.training.landmarks.votes import MARGIN
-from facepin.training.layers import baked
+from facepin.training.layers import for_export
 
 _HALF_CONFIDENCE_ERROR = 0.05  # in face sizes
 
@@ -25,7 +25,7 @@ class Shipped(nn.Module):
     def __init__(self, net: LandmarkNet, error_factor: float) -> None:
         """`error_factor` is the real error over the expected one, measured on held-out faces."""
         super().__init__()
-        self.net = baked(net, one_size=True)
+        self.net = for_export(net, one_size=True)
         self._log_half = math.log(_HALF_CONFIDENCE_ERROR / error_factor)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:

@@ -60,7 +60,7 @@ def train_detector(labels: Labels, output: Path, minutes: float | None = None) -
     judged = held if held.any() else ~held
     task = DetectorTask(net, crops, sources(~held), sources(judged), _BATCH)
     steps = BASE_STEPS + STEPS_A_PHOTO * len(images)
-    schedule = Schedule(steps=steps, rate=1.5e-4, warm_up=20, weight_decay=0)
+    schedule = Schedule(steps=steps, learning_rate=1.5e-4, warm_up=20, weight_decay=0)
     checkpoint = common.checkpoint_for(output, images)
     figures = common.run(task, schedule, minutes, checkpoint)
     samples = task.samples()

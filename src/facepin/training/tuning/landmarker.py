@@ -154,7 +154,9 @@ def train_landmarker(
     task.start = start
     steps = BASE_STEPS + STEPS_A_FACE * len(taught)
     factors = {"trunk": _TRUNK_FACTOR}
-    schedule = Schedule(steps=steps, rate=_RATE, warm_up=20, rate_factors=factors, weight_decay=0)
+    schedule = Schedule(
+        steps=steps, learning_rate=_RATE, warm_up=20, rate_factors=factors, weight_decay=0
+    )
     checkpoint = common.checkpoint_for(output, images)
     before, after, history = common.run(task, schedule, minutes, checkpoint)
     Shipped(net, task.error_factor()).export(labels.scheme, output, task.samples())

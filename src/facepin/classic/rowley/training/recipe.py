@@ -176,7 +176,7 @@ def _schedule(steps: float, rate: float, validations: int = 10) -> Schedule:
     return Schedule(
         steps=max(1, round(steps)),
         optimiser="adam",
-        rate=rate,
+        learning_rate=rate,
         weight_decay=0.03,
         validations=validations,
         mixed_precision=False,
