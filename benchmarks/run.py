@@ -20,14 +20,12 @@ BENCHMARKS = (
     "rowley",
     "keypoints",
     "labels",
+    "tuning_detector",
+    "tuning",  # takes longer than all the rest
 )
 
 if __name__ == "__main__":
     arguments(__doc__).parse_args()
-    for name in (
-        *BENCHMARKS,
-        "tuning_detector",
-        "tuning",
-    ):  # the last takes longer than all the rest
+    for name in BENCHMARKS:
         script = Path(__file__).with_name(f"{name}.py")
         subprocess.run([sys.executable, script, *sys.argv[1:]], check=True)
