@@ -79,7 +79,8 @@ def test_the_shipped_models_pose_is_stored(put, landmarker):
     assert pd.read_parquet("r.parquet")["faces"][0][0]["pose"] == pytest.approx(pose, abs=0.01)
 
 
-def test_frames_keep_their_own_poses_and_outlive_an_error(finder, portrait):
+def test_frames_keep_their_own_poses_and_outlive_an_error(portrait):
+    finder = facepin.Finder(landmarker=None)  # gives no rotation, so the pose is fitted
     upright, turned = (finder.find(np.rot90(portrait, turns)) for turns in (0, 1))
     frames = [upright, upright[:0], turned[[0, 0]]] * 7
 

@@ -1,6 +1,6 @@
-"""The poses of a video's faces, fitted many frames at a time.
+"""The poses of a video's faces, fitted many frames at a time, where the model gives no rotation.
 
-A fit costs much the same for one face as for dozens, and a tenth as much as tracking a frame.
+A fit costs much the same for one face as for dozens.
 """
 
 from collections.abc import Iterable, Iterator
