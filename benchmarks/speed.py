@@ -97,9 +97,10 @@ def plot(data: Path, peers: Path) -> None:
     figure = Figure(figsize=(9, 3), layout="constrained")
     for column, axes in enumerate(figure.subplots(1, 3, sharex=True), start=1):
         for name, curve in curves.items():
-            axes.semilogx(*np.array(curve).T[[0, column]], marker="o", label=name)
+            axes.semilogx(*np.array(curve).T[[0, column]], marker="o", label=name.strip("`"))
         axes.set(title=f"WIDER FACE {LEVELS[column - 1]}", xlabel="ms a photo, one thread")
-        axes.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
+        axes.set_xticks([2, 5, 10, 20], ["2", "5", "10", "20"])
+        axes.minorticks_off()
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("average precision")
     figure.axes[0].legend()
