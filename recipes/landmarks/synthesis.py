@@ -46,7 +46,7 @@ class Synthesiser:
     def __init__(self, model: MorphableModel, faces: arrays.Table) -> None:
         self._model, self._faces = model, faces
         self._angles = euler_angles(faces["rotation"])
-        self._sizes = sizes = np.linalg.norm(faces["frame"][:, 1], axis=1)
+        sizes = np.linalg.norm(faces["frame"][:, 1], axis=1)
         yaws, sound = abs(self._angles[:, 0]), faces["mesh_slack"] < 0.006
         eyes_seen = (faces["uncovered"][:, 36:48] == 1).all(axis=1) & (yaws < 35) & sound
         exact = 1 + 3 * (faces["ibug_slack"].max(axis=1) == 0)

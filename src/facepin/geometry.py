@@ -76,6 +76,11 @@ class Similarity:
         return cls(left + width / 2 + 1j * y, size.astype(np.complex64))
 
     @classmethod
+    def squares_on(cls, boxes: Floats) -> Self:
+        """Upright squares with the centres and the areas of (N, 4) boxes."""
+        return cls(to_complex(box_centres(boxes)), box_sizes(boxes).astype(np.complex64))
+
+    @classmethod
     def from_detections(cls, boxes: Floats, five_points: Floats) -> Self:
         """Frames at any roll, for (N, 4) boxes that hold the forehead and (N, 5, 2) points."""
         low, high = to_complex(boxes.reshape(-1, 2, 2)).T

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from facepin.datasets import LabelledImage
 from facepin.errors import LabelError
 from facepin.faces import Faces
-from facepin.geometry import Floats, box_sides
+from facepin.geometry import Floats, box_sizes
 
 _POINTS = 6  # eyes, nose, then the mouth's corner, middle and other corner
 MOUTH_MIDDLE = 4
@@ -57,7 +57,7 @@ def covers(boxes: Floats, points: Floats) -> NDArray[np.bool_]:
     eye_distances = np.linalg.norm(left_eyes - right_eyes, axis=1)
     eyes_to_mouths = np.linalg.norm((left_eyes + right_eyes) / 2 - mouths, axis=1)
     spans = np.maximum(eye_distances, eyes_to_mouths)
-    sides = np.sqrt(box_sides(boxes).prod(axis=1))
+    sides = box_sizes(boxes)
     top_lefts, bottom_rights = boxes[:, None, None, :2], boxes[:, None, None, 2:]
     inside = (top_lefts <= held) & (held <= bottom_rights)
     covered: NDArray[np.bool_] = inside.all(axis=(2, 3)) & (sides[:, None] <= _MAX_BOX_SIDE * spans)

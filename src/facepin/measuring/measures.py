@@ -51,9 +51,8 @@ class Measures(NamedTuple):
 
     def rows(self) -> NDArray[np.float64]:
         """(N, columns), rounded for storing."""
-        rows = np.vstack([self.boxes.T, self[1:-1], self.expressions.T], dtype=np.float64).T.round(
-            3
-        )
+        columns = np.vstack([self.boxes.T, self[1:-1], self.expressions.T], dtype=np.float64)
+        rows = columns.T.round(3)
         rows[:, :_IN_PIXELS_OR_DEGREES] = rows[:, :_IN_PIXELS_OR_DEGREES].round(1)
         return rows
 

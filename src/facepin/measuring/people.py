@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from facepin.faces import Faces
-from facepin.geometry import Floats, Pixels, Similarity, box_centres, to_complex
+from facepin.geometry import Floats, Pixels, Similarity
 from facepin.measuring.eye_events import eye_events, relative_openings
 from facepin.measuring.measures import Measures
 from facepin.measuring.timeline import Doubles, Event, EventKind, Timeline
@@ -147,7 +147,6 @@ def _merits(measures: Measures) -> Floats:
 
 
 def _thumbnail(pixels: Pixels, measures: Measures, i: int) -> Pixels:
-    centre = to_complex(box_centres(measures.boxes[[i]]))
-    square = Similarity(centre, measures.size[[i]].astype(np.complex64))
+    square = Similarity.squares_on(measures.boxes[[i]])
     crop: Pixels = Picture(pixels).crops(square, _THUMBNAIL_SIDE, _THUMBNAIL_SPAN)[0]
     return crop

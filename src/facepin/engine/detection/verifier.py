@@ -16,7 +16,7 @@ from facepin.engine.catalogue import model_path
 from facepin.engine.model_file import ModelFile
 from facepin.errors import ModelError
 from facepin.faces import Faces
-from facepin.geometry import Floats, Similarity, box_centres, box_sizes, to_complex
+from facepin.geometry import Floats, Similarity, box_sizes
 from facepin.media.picture import Picture
 
 VERIFIER_KEY = "facepin.verifier"
@@ -95,7 +95,7 @@ class Verifier:
 
     def judge(self, boxes: Floats, picture: Picture) -> Verdicts:
         """Look at one or more (N, 4) boxes."""
-        frames = Similarity(to_complex(box_centres(boxes)), box_sizes(boxes).astype(np.complex64))
+        frames = Similarity.squares_on(boxes)
         at_hand, side, margin = picture.as_decoded(), self.settings.side, self.settings.margin
         logits, corners, keypoints = run_in_batches(
             lambda batch: self.network.run(at_hand.crops(batch, side, margin)), frames, _BATCH_SIZE
@@ -108,18 +108,17 @@ class Verifier:
         settings = self.settings
         boxes, keypoints, searched = found.boxes, found.landmarks, found.scores
         scores = fuse_scores(searched, 0, boxes, settings.beyond_doubt)
-        if (searched < settings.max_score).any():
-            too_weak = searched < settings.min_score  # to be verified, and so to be raised
-            np.minimum(scores, searched, out=scores, where=too_weak)
-            (rows,) = (~too_weak & (searched < settings.max_score)).nonzero()
-            if len(rows):
-                verdicts, weight = self.judge(boxes[rows], picture), settings.refit_weight
-                boxes, keypoints = boxes.copy(), keypoints.copy()
-                boxes[rows] += weight * (verdicts.boxes - boxes[rows])
-                keypoints[rows] += weight * (verdicts.keypoints - keypoints[rows])
-                scores[rows] = fuse_scores(
-                    searched[rows], verdicts.logits, boxes[rows], settings.in_doubt
-                )
+        too_weak = searched < settings.min_score  # to be verified, and so to be raised
+        np.minimum(scores, searched, out=scores, where=too_weak)
+        (rows,) = (~too_weak & (searched < settings.max_score)).nonzero()
+        if len(rows):
+            verdicts, weight = self.judge(boxes[rows], picture), settings.refit_weight
+            boxes, keypoints = boxes.copy(), keypoints.copy()
+            boxes[rows] += weight * (verdicts.boxes - boxes[rows])
+            keypoints[rows] += weight * (verdicts.keypoints - keypoints[rows])
+            scores[rows] = fuse_scores(
+                searched[rows], verdicts.logits, boxes[rows], settings.in_doubt
+            )
         confidence = scores[:, None].repeat(len(found.scheme), axis=1)
         return Faces(boxes, scores, keypoints, confidence, found.scheme)
 

@@ -87,10 +87,8 @@ def mesh_net() -> LandmarkNet:
     return LandmarkNet(_small_trunk(), side=160, width=96, cells=10, with_mesh=True)
 
 
-def accurate_net(imagenet: dict[str, Tensor] | None = None) -> LandmarkNet:
+def accurate_net() -> LandmarkNet:
     resnet = ResNet18(stages=3, conv=FakeQuantisedConv)
     resnet.conv1 = PixelConv(3, 64, 7, 2, 3, bias=False)
-    if imagenet:
-        resnet.load_state_dict({name: imagenet[name] for name in resnet.state_dict()})
     trunk = nn.Sequential(_ChannelsFirst(), resnet, _Context(256, 256, down=2, up=1))
     return LandmarkNet(trunk, side=160, width=256, cells=10)
