@@ -7,19 +7,19 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from facepin.engine.detection.detector import LOGIT_SCALE
+from facepin.engine.detection.cells import LOGIT_SCALE
 from facepin.training.detection.boxes import box_sizes, paired_iou
 from facepin.training.detection.crops import SIDE, Batch, Source, tile_centres
 from facepin.training.detection.net import cell_places, decode
 from facepin.training.muon import low_precision
-from facepin.training.tensors import transform
+from facepin.training.tensors import BatchRandom, transform
 from recipes.detection.photos import PhotoPack
 
 _CELLS_A_CROP, _NMS_IOU = 96, 0.4
-_LEAST_SCORE, _EASY_SCORE = 0.015, 0.85
+LEAST_SCORE, _EASY_SCORE = 0.015, 0.85
 _EASY_KEPT, _WRONG_KEPT_PER_SCORE = 0.4, 20
-_LEAST_RARE_SIZE = 30  # smaller candidates abound in crowds, so fewer of them are kept
-_SMALLEST_LABELLED = 26  # pixels, in the sets whose boxes a model gave
+LEAST_RARE_SIZE = 30  # smaller candidates abound in crowds, so fewer of them are kept
+SMALLEST_LABELLED = 26  # pixels, in the sets whose boxes a model gave
 
 
 @dataclass
@@ -42,6 +42,9 @@ class Candidates:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(*(torch.cat([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+
+    def resampled(self, weights: Tensor, count: int) -> Self:
+        return self[BatchRandom(count, weights.device).rows(weights.cumsum(0))]
 
     def __len__(self) -> int:
         return len(self.images)
@@ -66,11 +69,17 @@ def mined(
     return Candidates.join(parts)
 
 
+def hardness(scores: Tensor, overlaps: Tensor) -> Tensor:
+    """From 0 to 1: how much there is to learn from each candidate."""
+    right = torch.where(scores > _EASY_SCORE, _EASY_KEPT, 1)
+    return torch.where(overlaps > 0.5, right, _WRONG_KEPT_PER_SCORE * scores).clamp_max(1)
+
+
 def _candidates(drawn: Batch, logits: Tensor, boxes: Tensor, complete: Tensor) -> Candidates:
     scores, cells = (LOGIT_SCALE * logits).sigmoid().topk(_CELLS_A_CROP)
     boxes = boxes.gather(1, cells[..., None].expand(-1, -1, 4))
     beaten = paired_iou(boxes[:, :, None], boxes[:, None])[0].triu(1).amax(dim=1) > _NMS_IOU
-    crop, rank = (~beaten & (scores > _LEAST_SCORE)).nonzero().T
+    crop, rank = (~beaten & (scores > LEAST_SCORE)).nonzero().T
     boxes, scores = boxes[crop, rank], scores[crop, rank]
     overlaps = paired_iou(boxes[:, None], drawn.boxes[crop])[0] * drawn.present[crop]
     overlaps, face = overlaps.max(dim=1)
@@ -84,12 +93,10 @@ def _candidates(drawn: Batch, logits: Tensor, boxes: Tensor, complete: Tensor) -
     mosaic = (images_of_tiles[4 * crop] != images_of_tiles[4 * crop + 3])[:, None]
     room = torch.where(mosaic, SIDE / 4 - offsets.abs(), SIDE / 2 - (middles - SIDE / 2).abs())
     whole = (room > (boxes[:, 2:] - boxes[:, :2]) / 2 + 0.1 * sizes[:, None] + 1).all(dim=1)
-    right = torch.where(scores > _EASY_SCORE, _EASY_KEPT, 1)
-    chance = torch.where(overlaps > 0.5, right, _WRONG_KEPT_PER_SCORE * scores)
-    chance = chance.clamp_max(1) * (sizes / _LEAST_RARE_SIZE).clamp_max(1)
+    chance = hardness(scores, overlaps) * (sizes / LEAST_RARE_SIZE).clamp_max(1)
 
     images, steps = images_of_tiles[tile], steps[tile]
-    large = sizes * steps[:, 0].norm(dim=1) > _SMALLEST_LABELLED
+    large = sizes * steps[:, 0].norm(dim=1) > SMALLEST_LABELLED
     unwanted = ~drawn.wanted[crop, face] & (overlaps > 0.1)
     overfull = drawn.present.view(len(images_of_tiles), -1).all(dim=1)[tile]  # labels were dropped
     labels = drawn.boxes[crop, face].view(-1, 2, 2), drawn.points[crop, face]

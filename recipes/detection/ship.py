@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from facepin.engine.detection.detector import CellDetector
+from facepin.engine.detection.detector import COARSE_TO_FINE, TWO_SIZES, CellDetector
 from facepin.engine.detection.verifier import Fusion, VerifierSettings
 from facepin.engine.model_file import ModelFile
 from facepin.training.detection.net import DetectorNet, export_detector
@@ -20,6 +20,7 @@ from recipes.detection.verifiers import VerifierTask
 
 # The search's scores that are verified, which sets the time that a detector takes.
 DOUBTED = {"fast": (0.15, 0.85), "accurate": (0.03, 1.01)}
+SEARCHES = {"fast": COARSE_TO_FINE, "accurate": TWO_SIZES}
 
 
 def main() -> None:
@@ -35,7 +36,7 @@ def main() -> None:
         verifier.load_state_dict(load_file(options.weights / f"verifier-{name}.safetensors"))
         output, part = (options.out / f"{role}-{name}.onnx" for role in ("detector", "verifier"))
         task = DetectorTask(net, photos.crops, photos.taught(), photos.held_out(), 96)
-        export_detector(net, output, task.samples())
+        export_detector(net, output, task.samples(), SEARCHES[name])
         candidates = mined(net, photos, photos.taught(), 256, 32)
         task = VerifierTask({name: verifier}, photos.crops.bank, candidates, candidates, 64)
         export_verifier(verifier, part, task.samples(name))

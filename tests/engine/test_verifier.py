@@ -68,7 +68,8 @@ def test_a_threshold_only_cuts_the_list_short(detector, crowd, threshold):
 
 
 def rewritten(detector, path, metadata, keep_verifier=False):
-    """A copy of the detector with other metadata."""
+    """A copy of the detector that searches alike, but has other metadata besides."""
+    metadata = metadata | {"search": detector.file.metadata["search"]}
     model = onnx.load(detector.file.path)
     texts = {entry.key: entry.value for entry in model.metadata_props if keep_verifier}
     onnx.helper.set_model_props(model, texts | {"facepin": json.dumps(metadata)})

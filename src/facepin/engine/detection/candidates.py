@@ -16,8 +16,8 @@ _UNITS = np.array(cells.UNITS, np.float32)
 class Candidates:
     """N cells that may each have seen a face."""
 
-    logits: Floats
-    """(N,)."""
+    scores: Floats
+    """(N,), 0 to 1."""
     boxes: Floats
     """(N, 4): x0, y0, x1, y1."""
     keypoints: Floats
@@ -40,16 +40,27 @@ class Candidates:
         keypoints = centres + sizes * values[:, cells.KEYPOINTS].reshape(-1, 5, 2)
         # The picture's origin is the centre of its first pixel, half a pixel from the corner.
         boxes = (corners * zoom - 0.5).reshape(-1, 4)
-        return cls(values[:, cells.LOGIT], boxes, keypoints * zoom - 0.5)
+        scores = 1 / (1 + np.exp(-cells.LOGIT_SCALE * values[:, cells.LOGIT]))
+        return cls(scores, boxes, keypoints * zoom - 0.5)
+
+    @classmethod
+    def empty(cls) -> Self:
+        """No candidates."""
+        return cls(*(np.empty((0, *row), np.float32) for row in ((), (4,), (5, 2))))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """The rows of one or more `parts`, in order."""
+        if len(parts) == 1:
+            return parts[0]
         return cls(
-            np.concatenate([part.logits for part in parts]),
+            np.concatenate([part.scores for part in parts]),
             np.concatenate([part.boxes for part in parts]),
             np.concatenate([part.keypoints for part in parts]),
         )
 
+    def __len__(self) -> int:
+        return len(self.scores)
+
     def __getitem__(self, rows: Any) -> "Candidates":
-        return Candidates(self.logits[rows], self.boxes[rows], self.keypoints[rows])
+        return Candidates(self.scores[rows], self.boxes[rows], self.keypoints[rows])

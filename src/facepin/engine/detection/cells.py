@@ -15,6 +15,7 @@ LOG_SIZE = slice(3, 5)
 KEYPOINTS = slice(5, 15)
 """Five points, in box sizes from the box's centre."""
 
+LOGIT_SCALE = 1.8  # the focal loss leaves logits too near 0 to read as log odds
 TYPICAL_SIZE = 3.0
 # All channels share one 8-bit scale, so each is stretched to fill the range of `LIMIT` either way.
 LIMIT = 4.0

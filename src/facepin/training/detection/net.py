@@ -66,9 +66,14 @@ def decode(grids: list[Tensor], places: Tensor) -> tuple[Tensor, Tensor, Tensor]
     return values[..., 0], torch.cat([centres - sizes / 2, centres + sizes / 2], dim=2), points
 
 
-def export_detector(net: DetectorNet, path: Path, samples: Sequence[Pixels]) -> float:
-    """The file has no verifier until `attach_verifier` gives it one."""
-    metadata = {"kind": "cells"}
+def export_detector(
+    net: DetectorNet, path: Path, samples: Sequence[Pixels], search: str | None = None
+) -> float:
+    """The file has no verifier until `attach_verifier` gives it one.
+
+    `search` is one of the ways that `CellDetector` knows, or None for the plain one.
+    """
+    metadata = {"kind": "cells"} | ({"search": search} if search else {})
     names = [f"stride_{stride}" for stride in cells.STRIDES]
     return export(
         for_export(net),
