@@ -92,3 +92,22 @@ def test_masks_come_while_frames_still_arrive():
     frames = (Sighted(i / 25, (640, 480), False, *nothing) for i in range(10_000))
     next(Trails(THRESHOLD).masks(frames))
     assert next(frames).time < 5
+
+
+def test_no_number_outlasts_a_crossing():
+    def box(left):
+        return [left, 100, left + 100, 200]
+
+    # They meet and turn back, which looks just like passing. Only one is seen while they overlap.
+    offsets = [abs(step) for step in range(-150, 151, 10)]
+    frames = [[(box(300 - at), 0.9), (box(300 + at), 0.9)][: 1 + (at > 20)] for at in offsets]
+    first, *_, last = masks = settled(frames)
+    assert all(len(frame.boxes) >= 2 for frame in masks)
+    assert set(first.trails).isdisjoint(last.trails)
+
+
+def test_neighbours_who_do_not_cross_keep_their_numbers():
+    frames = [
+        [(BOX, 0.9), ([180 + i % 2 * 40, 100, 280 + i % 2 * 40, 200], 0.9)] for i in range(30)
+    ]
+    assert {number for frame in settled(frames) for number in frame.trails} == {0, 1}

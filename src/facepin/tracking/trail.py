@@ -36,6 +36,8 @@ class Moment(NamedTuple):
 class Stretch:
     """A part of a trail that can be taken for one person."""
 
+    is_crossing: bool = False
+    """Whether it lies on another face, with which it may be confused."""
     number: int | None = None
     """Given with its first mask."""
 
@@ -67,6 +69,8 @@ class Trail:
         self.sightings: list[Sighting] = []
         self.is_face = False
         """Whether it has left doubt behind, so that weak sightings and gaps are masked too."""
+        self.is_certain = False
+        """Whether a single sighting was proof enough."""
 
     def between(self, start: float, end: float) -> list[Sighting]:
         """The sightings from `start` up to `end`."""

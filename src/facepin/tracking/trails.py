@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from facepin.geometry import Floats
+from facepin.geometry import Floats, box_iou
 from facepin.tracking.association import match_boxes
 from facepin.tracking.trail import (
     HEAD_MARGIN,
@@ -37,6 +37,7 @@ _FACE_SCORE_RATIO = 3.0  # a trail whose mean is this many times what it needs i
 
 _MIN_IOU = 0.2
 _MIN_WEAK_IOU = 0.4  # weak detections are many, and would lead a face's trail astray
+_CROSSING_IOU, _PARTED_IOU = 0.25, 0.1  # with another face, at a crossing's start and at its end
 
 
 class Sighted(NamedTuple):
@@ -61,7 +62,7 @@ class FrameMasks(NamedTuple):
     boxes: Floats
     """(N, 4), with no margin added."""
     trails: NDArray[np.int64]
-    """(N,): each one's number, new after a long gap or a change of shot. None is reused."""
+    """(N,): each one's number, new after a long gap, a crossing or a cut. None is reused."""
     scores: Floats
     """(N,): its score in this frame; NaN where the mask is carried from other frames."""
     detections: Floats
@@ -107,20 +108,44 @@ class Trails:
     def _extend(self, now: Moment, frame: Sighted) -> list[Trail]:
         """Add each detection to a trail, and return those."""
         owners, trails = self._owners(now, frame), []
+        overlaps = self._overlaps_with_others(now, frame.boxes, owners)
         for i, (score, needed) in enumerate(np.stack([frame.scores, frame.needed], 1).tolist()):
             if (trail := owners.get(i)) is None:
                 self._trails.append(trail := Trail())
-            stretch = trail.sightings[-1].stretch if self._goes_on(trail, now) else Stretch()
+            stretch = self._stretch(trail, now, overlaps[i])
             trail.sightings.append(Sighting(now, frame.boxes[i], score, needed, stretch))
-            trail.is_face |= score >= _CERTAIN_FACE
+            trail.is_certain |= score >= _CERTAIN_FACE
+            trail.is_face |= trail.is_certain
             trails.append(trail)
         return trails
 
-    def _goes_on(self, trail: Trail, now: Moment) -> bool:
-        """Whether a new sighting can be taken for the same person as its last."""
-        if not trail.sightings or trail.sightings[-1].moment.time < self._last_transition:
-            return False
-        return _is_within(trail, now, _MAX_GAP_IN_STRETCH)
+    def _overlaps_with_others(
+        self, now: Moment, boxes: Floats, owners: dict[int, Trail]
+    ) -> list[float]:
+        """Each box's greatest overlap with where a face other than its own was last seen."""
+        faces = [t for t in self._trails if t.is_certain and _is_within(t, now, _MAX_GAP)]
+        faces = [t for t in faces if t.sightings[-1].moment.shot == now.shot]
+        overlaps = box_iou(boxes, np.array([t.sightings[-1].box for t in faces]).reshape(-1, 4))
+        columns = {trail: column for column, trail in enumerate(faces)}
+        for row, trail in owners.items():
+            if trail in columns:
+                overlaps[row, columns[trail]] = 0
+        greatest: list[float] = overlaps.max(axis=1, initial=0).tolist()
+        return greatest
+
+    def _stretch(self, trail: Trail, now: Moment, overlap: float) -> Stretch:
+        """That of a new sighting: the last one's, if it can be taken for the same person.
+
+        Boxes alone cannot tell who is who after two faces have crossed.
+        """
+        if trail.sightings:
+            last = trail.sightings[-1]
+            is_crossing = overlap >= (_PARTED_IOU if last.stretch.is_crossing else _CROSSING_IOU)
+            is_recent = _is_within(trail, now, _MAX_GAP_IN_STRETCH)
+            is_same_shot = last.moment.time >= self._last_transition
+            if is_recent and is_same_shot and is_crossing == last.stretch.is_crossing:
+                return last.stretch
+        return Stretch(is_crossing=overlap >= _CROSSING_IOU)
 
     def _owners(self, now: Moment, frame: Sighted) -> dict[int, Trail]:
         """As in ByteTrack, faces choose first, and take a weak detection only if none is left."""
