@@ -8,8 +8,7 @@ import math
 import numpy as np
 
 from facepin.errors import FacepinError
-from facepin.geometry import Floats
-from facepin.pose import Doubles
+from facepin.geometry import Doubles, Floats
 
 FIELD_OF_VIEW = 63.0
 """From the picture's top to its bottom, in degrees. MediaPipe assumes the same."""

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from facepin import tables
 from facepin.camera import FIELD_OF_VIEW, camera_matrix, place_heads
 from facepin.errors import FacepinError, needs_extra
-from facepin.geometry import Floats
-from facepin.pose import Doubles, average_head, euler_angles, head_rotations
+from facepin.geometry import Doubles, Floats
+from facepin.pose import average_head, euler_angles, head_rotations
 from facepin.schemes import NO_POINTS, Scheme
 
 if TYPE_CHECKING:

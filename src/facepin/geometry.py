@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Complexes = NDArray[np.complex64]
 Pixels = NDArray[np.uint8]
 Indices = NDArray[np.intp]
+Box = tuple[float, float, float, float]
 
 # Eyes, nose and mouth corners times these give a vector to the face's right in the picture. It
 # adds the eye-to-mouth line, turned, because in profile the eyes nearly coincide.
@@ -41,7 +43,7 @@ def to_points(values: ArrayLike) -> Floats:
     return np.ascontiguousarray(values, np.complex64)[..., None].view(np.float32)
 
 
-def similarity_matrix(axis: complex, origin: complex) -> NDArray[np.float64]:
+def similarity_matrix(axis: complex, origin: complex) -> Doubles:
     """The 2 x 3 matrix, as `cv2.warpAffine` takes it, that maps z to `axis` * z + `origin`."""
     return np.array([[axis.real, -axis.imag, origin.real], [axis.imag, axis.real, origin.imag]])
 

@@ -9,11 +9,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from facepin.geometry import Floats
-
-Doubles = NDArray[np.float64]
+from facepin.geometry import Doubles, Floats
 
 HEADS = Path(__file__).with_name("pose.json")
 _MAX_STEPS = 6

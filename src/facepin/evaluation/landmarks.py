@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from facepin.errors import LabelError
+from facepin.geometry import Doubles
 from facepin.schemes import Scheme
-
-Doubles = NDArray[np.float64]
 
 FAILURE = 0.10
 """The error over which a face counts as failed."""

@@ -14,10 +14,10 @@ from facepin.datasets.naming import is_numbered
 from facepin.errors import LabelError
 from facepin.evaluation import boxes, landmarks
 from facepin.evaluation.boxes import BoxScore
-from facepin.evaluation.landmarks import Doubles, LandmarkScore
+from facepin.evaluation.landmarks import LandmarkScore
 from facepin.evaluation.pairing import Pairing, group_means, pair_schemes
 from facepin.faces import Faces
-from facepin.geometry import Floats, bounding_boxes
+from facepin.geometry import Doubles, Floats, bounding_boxes
 from facepin.schemes import Scheme
 
 Norm = Literal["eyes", "size", "box"]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from facepin.measuring.timeline import Doubles, Event, Span, Timeline
+from facepin.geometry import Doubles
+from facepin.measuring.timeline import Event, Span, Timeline
 
 # In seconds.
 _LONGEST_BLINK = 1.0

@@ -7,10 +7,10 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from facepin.faces import Faces
-from facepin.geometry import Floats, Pixels, Similarity
+from facepin.geometry import Doubles, Floats, Pixels, Similarity
 from facepin.measuring.eye_events import eye_events, relative_openings
 from facepin.measuring.measures import Measures
-from facepin.measuring.timeline import Doubles, Event, EventKind, Timeline
+from facepin.measuring.timeline import Event, EventKind, Timeline
 from facepin.measuring.yawns import yawns
 from facepin.media.images import encode
 from facepin.media.picture import Picture

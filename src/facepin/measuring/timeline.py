@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Doubles = NDArray[np.float64]
+from facepin.geometry import Doubles
+
 EventKind = Literal["blink", "closure", "wink", "yawn"]
 
 _BRIDGED_GAP = 0.25  # seconds for which a face may be unseen in the middle of an event

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from facepin.measuring.timeline import Doubles, Event, Timeline
+from facepin.geometry import Doubles
+from facepin.measuring.timeline import Event, Timeline
 
 # The gap between the lips in eye distances, which are about 63 mm, beyond that of the closed mouth.
 _OPEN, _WIDE_OPEN = 0.25, 0.5

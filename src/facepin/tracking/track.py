@@ -1,13 +1,11 @@
 """What is remembered of one face from frame to frame."""
 
-from facepin.geometry import Floats
+from facepin.geometry import Box, Floats
 from facepin.schemes import Scheme
 from facepin.tracking.appearance import Appearance, Match
 from facepin.tracking.observation import Frame, Observation
 from facepin.tracking.smoothing import Smoother, low_pass
 from facepin.tracking.transitions import DissolveDetector
-
-Box = tuple[float, float, float, float]
 
 # In seconds.
 _VELOCITY_SETTLING_TIME = 0.1

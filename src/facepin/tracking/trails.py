@@ -56,7 +56,7 @@ class Sighted(NamedTuple):
     """Whether one shot blends into another here. Masks carry on, under new numbers."""
 
 
-class FrameMasks(NamedTuple):
+class SettledFrame(NamedTuple):
     """What to hide in one frame, and what was detected but is not hidden."""
 
     boxes: Floats
@@ -88,7 +88,7 @@ class Trails:
         self._unjudged: deque[tuple[Moment, list[Trail]]] = deque()
         self._nearby: deque[Moment] = deque()
 
-    def masks(self, frames: Iterable[Sighted]) -> Iterator[FrameMasks]:
+    def masks(self, frames: Iterable[Sighted]) -> Iterator[SettledFrame]:
         """Each frame's masks, in order, a few seconds behind `frames`."""
         waiting: deque[Moment] = deque()
         time, shot = -np.inf, 0
@@ -194,7 +194,7 @@ class Trails:
                 sighting.is_credible = sighting.score >= _LIKELY_FACE or mean >= sighting.needed
                 trail.is_face |= mean >= min(_FACE_SCORE_RATIO * sighting.needed, _LIKELY_FACE)
 
-    def _settle(self, now: Moment) -> FrameMasks:
+    def _settle(self, now: Moment) -> SettledFrame:
         boxes, numbers, scores, detections, weak, alive = [], [], [], [], [], []
         for trail in self._trails:
             sighting, mask = trail.sighting_at(now), trail.mask_at(now)
@@ -214,7 +214,7 @@ class Trails:
             if mask or trail.sightings[-1].moment.time >= now.time:
                 alive.append(trail)
         self._trails = alive
-        return FrameMasks(
+        return SettledFrame(
             np.array(boxes, np.float32).reshape(-1, 4),
             np.array(numbers, np.int64),
             np.array(scores, np.float32),

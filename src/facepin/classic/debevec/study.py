@@ -13,8 +13,8 @@ from facepin.classic.debevec.training import RECIPES, Recipe, train
 from facepin.classic.keypoint_cnns.data import Example, Split
 from facepin.classic.keypoint_cnns.perturbations import PERTURBATIONS
 from facepin.engine.model_file import ModelFile
-from facepin.evaluation.landmarks import Doubles, point_errors
-from facepin.geometry import Floats, Pixels, Similarity, to_complex
+from facepin.evaluation.landmarks import point_errors
+from facepin.geometry import Doubles, Floats, Pixels, Similarity, to_complex
 from facepin.reports import Report
 from facepin.schemes.features import FEATURES
 from facepin.training.curves import loss_curves

@@ -16,8 +16,8 @@ from facepin.classic.keypoint_cnns.recipes import RECIPES, Recipe
 from facepin.classic.keypoint_cnns.training import Trained, train
 from facepin.engine.landmarks.refinement import refine_crop
 from facepin.engine.model_file import ModelFile
-from facepin.evaluation.landmarks import Doubles, eye_distances, nme
-from facepin.geometry import Floats, Similarity, to_complex
+from facepin.evaluation.landmarks import eye_distances, nme
+from facepin.geometry import Doubles, Floats, Similarity, to_complex
 from facepin.media.images import load
 from facepin.reports import Report
 from facepin.training.curves import loss_curves

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, cast, get_args
 
-from facepin.edit.masks.frames import Box, Mask, Track
+from facepin.edit.masks.frames import Mask, Track
+from facepin.geometry import Box
 
 Action = Literal["keep", "delete", "draw", "adjust"]
 ACTIONS: tuple[Action, ...] = get_args(Action)

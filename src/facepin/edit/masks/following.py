@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from facepin.edit.masks.frames import Box, box_array, touches_picture
+from facepin.edit.masks.frames import box_array, touches_picture
 from facepin.engine.finder import Finder
-from facepin.geometry import Pixels, box_centres, box_iou, box_sides
+from facepin.geometry import Box, Pixels, box_centres, box_iou, box_sides
 from facepin.tracking.shots import Change, CutDetector
 
 FACE_SAMPLES = 40

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facepin.geometry import Floats
+from facepin.geometry import Box, Floats
 
-Box = tuple[float, float, float, float]
 Track = int | str
 """A number from the scan, or the name of something that the user added."""
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facepin.edit.masks.frames import Box, Mask, Track, box_array, longer_side
+from facepin.edit.masks.frames import Mask, Track, box_array, longer_side
 from facepin.edit.masks.painting import Cover
 from facepin.faces import Faces
-from facepin.geometry import box_iou
+from facepin.geometry import Box, box_iou
 from facepin.tracking.association import best_pairs
 
 _LEAST_IOU = 0.1

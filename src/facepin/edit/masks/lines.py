@@ -8,9 +8,10 @@ from collections.abc import Collection
 from typing import Any, NamedTuple, cast
 
 from facepin.edit.masks.edits import ACTIONS, Edit
-from facepin.edit.masks.frames import Box, FrameMasks, Mask, Track, WeakDetection, box_fault
+from facepin.edit.masks.frames import FrameMasks, Mask, Track, WeakDetection, box_fault
 from facepin.edit.masks.painting import Shape, check_style
 from facepin.errors import FacepinError
+from facepin.geometry import Box
 
 Record = dict[str, Any]
 

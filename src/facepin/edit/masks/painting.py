@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple, get_args
 import cv2
 import numpy as np
 
-from facepin.edit.masks.frames import Box, longer_side
+from facepin.edit.masks.frames import longer_side
 from facepin.errors import FacepinError
-from facepin.geometry import Pixels
+from facepin.geometry import Box, Pixels
 
 Method = Literal["solid", "mosaic", "blur"]
 METHODS: tuple[Method, ...] = get_args(Method)

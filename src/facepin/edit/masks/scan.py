@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from facepin.edit.mask_choice import needed_scores, worth_masking
 from facepin.edit.masks.frames import (
-    Box,
     FrameMasks,
     Mask,
     Track,
@@ -27,7 +26,7 @@ from facepin.engine.finder import Finder
 from facepin.errors import BrokenVideoError
 from facepin.faces import Faces
 from facepin.files import StrPath
-from facepin.geometry import Floats, Pixels, bounding_boxes, box_iou
+from facepin.geometry import Box, Floats, Pixels, bounding_boxes, box_iou
 from facepin.media.pages import Page, Pages
 from facepin.media.video_frame import VideoFrame
 from facepin.tracking.shots import Change, CutDetector

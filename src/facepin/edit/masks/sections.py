@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facepin.edit.masks.edits import Edit, apply_edits
-from facepin.edit.masks.frames import Box, FrameMasks, Track, box_fault
+from facepin.edit.masks.frames import FrameMasks, Track, box_fault
 from facepin.edit.masks.keeping import Settled, settle
 from facepin.edit.masks.lines import Checked, End, Start
 from facepin.edit.masks.painting import Shape
 from facepin.errors import FacepinError
+from facepin.geometry import Box
 
 
 @dataclass(slots=True)

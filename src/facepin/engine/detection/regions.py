@@ -44,7 +44,7 @@ class Region(NamedTuple):
         height, width = level.pixels.shape[:2]
         at_edge = self.left == 0, self.top == 0, self.right >= width, self.bottom >= height
         limits = np.where(at_edge, np.inf, _OUTWARD * self - 1)
-        inside: NDArray[np.bool_] = (_OUTWARD * _on_level(boxes, level) < limits).all(axis=1)
+        inside: NDArray[np.bool_] = np.all(_OUTWARD * _on_level(boxes, level) < limits, axis=1)
         return inside
 
 

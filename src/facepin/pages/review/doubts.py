@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from facepin.edit.masks.edits import Edit, apply_edits
-from facepin.edit.masks.frames import Box, FrameMasks, Mask, Track, holds_centre_of, longer_side
+from facepin.edit.masks.frames import FrameMasks, Mask, Track, holds_centre_of, longer_side
 from facepin.edit.masks.lines import Checked
 from facepin.edit.masks.sections import Section
+from facepin.geometry import Box
 
 Kind = Literal["weak", "gap", "start", "end", "empty"]
 

@@ -3,9 +3,10 @@
 from typing import Any
 
 from facepin.edit.masks.edits import Edit, apply_edits
-from facepin.edit.masks.frames import Box, Mask, Track, box_fault, longer_side, without_margin
+from facepin.edit.masks.frames import Mask, Track, box_fault, longer_side, without_margin
 from facepin.edit.masks.lines import Checked, from_record, to_record
 from facepin.errors import FacepinError
+from facepin.geometry import Box
 from facepin.pages.endpoints import Body
 from facepin.pages.review.following import follow_face
 from facepin.pages.review.session import Session

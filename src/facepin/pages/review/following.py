@@ -5,9 +5,9 @@ from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 from facepin.edit.masks.following import FACE_SAMPLES, follow
-from facepin.edit.masks.frames import Box, longer_side, with_margin
+from facepin.edit.masks.frames import longer_side, with_margin
 from facepin.engine.finder import Finder
-from facepin.geometry import Pixels
+from facepin.geometry import Box, Pixels
 from facepin.media.picture import resize
 from facepin.pages.review.footage import Footage, Frames
 

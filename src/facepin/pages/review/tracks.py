@@ -5,8 +5,9 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from facepin.edit.masks.edits import Edit, apply_edits
-from facepin.edit.masks.frames import Box, Mask, Track
+from facepin.edit.masks.frames import Mask, Track
 from facepin.edit.masks.sections import Section
+from facepin.geometry import Box
 
 
 class Span(NamedTuple):
