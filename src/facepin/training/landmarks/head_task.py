@@ -6,9 +6,10 @@ from torch.nn import functional
 
 from facepin.schemes import Scheme
 from facepin.training.landmarks.examples import HeadExamples
-from facepin.training.landmarks.mesh_head import MeshAnswer
+from facepin.training.landmarks.mesh_head import MeshAnswer, ramp
 from facepin.training.landmarks.mesh_layout import ANCHORS, EYES, IRISES, MESH
 from facepin.training.landmarks.net import Answer
+from facepin.training.landmarks.spectacles import with_spectacles
 from facepin.training.landmarks.task import (
     POINT_WEIGHT,
     Batch,
@@ -27,18 +28,21 @@ _MESH_LIDS = tuple(
 _IRIS_POINTS = IRISES[0] + IRISES[1]
 _DEPTH_SCALE = 1.0, 1.0, 0.5  # depth is labelled less surely
 _FIVE_SLACK = 0.03
+_SPECTACLED = 0.14  # the share of crops
+_LEAST_EYE_WIDTH = 0.06  # in face sizes; a narrower eye is seen edge on
 # 0 for the right eye, 1 for the left, and 2 for the rest of the face.
 _EYE_OF_EXPRESSION = tuple(
     2 if not name.startswith("eye") else int(name.endswith("Left")) for name in MESH.expressions
 )
 
 # Beside the mean error of the 68 points, whose weight is 1.
-_WEIGHTS = {"five": 0.2, "lids": 0.3, "pose": 0.1}
+_WEIGHTS = {"five": 0.2, "lids": 0.3, "openings": 0.055, "pose": 0.1}
 _MESH_WEIGHTS = {
     "mesh": 0.5,
     "anchors": 0.5,
     "lids": 0.25,
-    "irises": 0.2,
+    "openings": 0.055,
+    "irises": 0.3,
     "expressions": 0.12,
     "uncovered": 0.015,
 }
@@ -56,12 +60,20 @@ class HeadTask(LandmarkTask[HeadExamples]):
         losses = {
             "five": (distances(five, labels.five) - _FIVE_SLACK).relu() * five_known,
             "lids": _gap_misses(answer.points, labels.points, _IBUG_LIDS) * eyes_seen,
+            "openings": _opening_loss(answer.points, labels.points, IBUG, labels) * eyes_seen,
             "pose": _angles(answer.rotation, labels.rotation) * labels.is_face,
         }
         total = _weighted_sum(losses, _WEIGHTS)
         if answer.mesh is not None:
             total += _weighted_sum(_mesh_losses(answer.mesh, batch, eyes_seen), _MESH_WEIGHTS)
         return super().batch_loss(answer, batch) + POINT_WEIGHT * total
+
+    def _dressed(self, pixels: Tensor, labels: HeadExamples) -> Tensor:
+        if count := int(_SPECTACLED * len(pixels)):
+            rows = slice(count, 2 * count)  # the first and the last crops get other changes
+            eyes = labels.points[rows, 36:48].nan_to_num().view(-1, 2, 6, 2).mean(dim=2)
+            pixels[rows] = with_spectacles(pixels[rows], eyes)
+        return pixels
 
     @torch.no_grad()
     def held_out_errors(self, net: nn.Module) -> dict[str, float]:
@@ -117,6 +129,7 @@ def _mesh_losses(
         "mesh": (misses - slack).relu() * is_face,
         "anchors": ((anchor_misses - slack).relu() + confidence) * is_face,
         "lids": _gap_misses(answer.points[..., :2], truth[..., :2], _MESH_LIDS) * eyes_seen,
+        "openings": _opening_loss(answer.points[..., :2], truth[..., :2], MESH, labels) * eyes_seen,
         "irises": flat_misses[:, irises].view(-1, 2, len(IRISES[0])).mean(dim=2) * eyes_seen,
         "expressions": expression_loss * expression_seen * labels.expression_weights,
         "uncovered": cover_loss * (uncovered.isfinite() & is_face),
@@ -128,6 +141,27 @@ def _gap_misses(found: Tensor, labels: Tensor, lids: tuple[tuple[int, ...], ...]
     upper, lower = (constant(side, found.device) for side in lids)
     misses = distances(found[:, upper] - found[:, lower], labels[:, upper] - labels[:, lower])
     return misses.view(len(found), 2, -1).mean(dim=2)
+
+
+def _opening_loss(found: Tensor, truth: Tensor, scheme: Scheme, labels: HeadExamples) -> Tensor:
+    """(N, 2): the error of each eye's aspect ratio.
+
+    Shut eyes and unequal ones are so rare that it would pay to guess the usual, so they count more.
+    """
+    found, truth = _aspect_ratios(found, scheme), _aspect_ratios(truth.nan_to_num(), scheme)
+    misses, unequal = found - truth, truth.diff().abs()
+    rarity = ramp(truth, 0.2, 0.1) + ramp(unequal, 0.05, 0.15)
+    losses = misses.abs() * (0.3 + 2 * rarity) + 2 * misses.diff().abs() * ramp(unequal, 0.05, 0.15)
+    return losses * ramp(labels.rotation[:, 2, 2:], 0.55, 0.75)  # both eyes face the camera
+
+
+def _aspect_ratios(points: Tensor, scheme: Scheme) -> Tensor:
+    """(N, 2): each eye's height over its width."""
+    assert scheme.five is not None
+    eyes = points[:, constant(scheme.five[:2], points.device)].flatten(0, 1)
+    ends, other_ends = (constant(side, points.device) for side in ((0, 1, 2), (3, 5, 4)))
+    width, *heights = distances(eyes[:, ends], eyes[:, other_ends]).unbind(dim=1)
+    return ((heights[0] + heights[1]) / 2 / width.clamp_min(_LEAST_EYE_WIDTH)).view(-1, 2)
 
 
 def _angles(found: Tensor, labels: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ class LandmarkNet(nn.Module):
         pooled = cells.mean(dim=1)
         rotation = self.pose_head(points, pooled)
         mesh = self.mesh_head(pixels, cells, points, rotation) if self.mesh_head else None
-        face_logits = self.face_head(pooled).flatten()
+        face_logits = self.face_head(pooled).view(-1)
         return Answer(points, log_errors.flatten(1), face_logits, rotation, points, mesh)
 
 

@@ -115,9 +115,13 @@ class LandmarkTask(Generic[Kind]):
         labels.is_face = labels.is_face & ~overturned
 
         occluders = Occluders(labels.points, variation.covered * self._strength, variation.crowded)
-        pixels = occluders.draw_over(view.pixels, self._bank, drawn)
+        pixels = occluders.draw_over(self._dressed(view.pixels, labels), self._bank, drawn)
         pixels = vary_light(smear(pixels, variation.smeared), variation.light * self._strength)
         return Batch(pixels, labels, occluders)
+
+    def _dressed(self, pixels: Tensor, labels: Kind) -> Tensor:
+        """The crops with whatever can be drawn only where the scheme is known."""
+        return pixels
 
     def held_out_answers(self, net: nn.Module) -> list[tuple[Answer, Kind]]:
         """Every batch is full, so that a GPU tunes for one shape only; the last wraps round."""
