@@ -19,7 +19,7 @@ NETS = {"mesh": mesh_net, "fast": fast_net, "accurate": accurate_net}
 # Factors on the sets' shares: the 68-point models have no use for expressions.
 FACTORS = {
     "mesh": {"turned": 1.5, "eyes": 1.3, "300w-train": 1},
-    "fast": {"turned": 0.6, "eyes": 1.5, "expressions": 0.3, "300w-train": 0.9},
+    "fast": {"turned": 0.5, "eyes": 1.5, "expressions": 0.3, "300w-train": 1.2},
     "accurate": {"turned": 0.6, "expressions": 0.3, "300w-train": 1},
 }
 EASED_STRENGTH, EASED_300W = 0.65, 1.7  # late in a run, crops are nearer to what users bring
