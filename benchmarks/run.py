@@ -10,6 +10,7 @@ BENCHMARKS = (
     "accuracy",
     "mesh",
     "speed",
+    "multiply_adds",
     "floors",
     "tracking",
     "masks",

@@ -19,15 +19,19 @@ SHARES = {
     "mafa": 0.025,
     "300w-train": 0.025,
     "aflw-train": 0.01,
+    "textures": 0.005,
 }
+_COMPLETE = "wider-train", "scenery", "textures"
 
 
 class PhotoPack:
     def __init__(self, pack: Path, most: int | None) -> None:
-        images, self._rows = [], {}
+        images, self.rows = [], {}
         for name in ("wider-train", *SHARES):
-            part = datasets.read(pack / name / "labels.jsonl").images[:most]
-            self._rows[name] = range(len(images), len(images) + len(part))
+            part = datasets.read(pack / name / "labels.jsonl").images
+            # Scenery is small, and the only source of the rarer mistakes.
+            part = part[: most and most * (2 if name == "scenery" else 1)]
+            self.rows[name] = range(len(images), len(images) + len(part))
             images += part
         groups = Scheme.load("ibug68").five
         for face in (face for image in images for face in image.faces):
@@ -36,20 +40,23 @@ class PhotoPack:
         cv2.setNumThreads(1)
         paths = [str(image.path) for image in images]
         bank = Bank(paths, lambda path: cv2.imread(path, cv2.IMREAD_COLOR_RGB), best_device())
-        self.crops = DetectorCrops(bank, images)
+        self.images, self.crops = images, DetectorCrops(bank, images)
         self.complete = torch.zeros(len(images), dtype=torch.bool, device=bank.device)
         """For each photo, whether even its tiny faces are labelled."""
-        for name in ("wider-train", "scenery"):
-            self.complete[self._rows[name].start : self._rows[name].stop] = True
+        for name in _COMPLETE:
+            self.complete[self.rows[name].start : self.rows[name].stop] = True
+
+    def taught_rows(self, name: str) -> range:
+        return self.rows[name][HELD_OUT if name == "wider-train" else 0 :]
 
     def taught(self) -> list[Source]:
-        others = [Source(self._rows[name], share, turned=0.35) for name, share in SHARES.items()]
+        others = [Source(self.rows[name], share, turned=0.35) for name, share in SHARES.items()]
         # Magnified, the hair and features of a close-up look like small faces.
-        close_ups = Source(self._rows["300w-train"], 0.01, turned=0.1, zooms=(1, 3))
-        return [*_wider(self._rows["wider-train"][HELD_OUT:]), *others, close_ups]
+        close_ups = Source(self.rows["300w-train"], 0.01, turned=0.1, zooms=(1, 3))
+        return [*_wider(self.taught_rows("wider-train")), *others, close_ups]
 
     def held_out(self) -> list[Source]:
-        return _wider(self._rows["wider-train"][:HELD_OUT])
+        return _wider(self.rows["wider-train"][:HELD_OUT])
 
 
 def _wider(rows: range) -> list[Source]:

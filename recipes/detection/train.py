@@ -20,6 +20,7 @@ from recipes.detection import dinov2
 from recipes.detection.mining import Candidates, mined
 from recipes.detection.photos import PhotoPack
 from recipes.detection.verifiers import VerifierTask
+from recipes.detection.whole_photos import with_whole_photos
 
 SEARCH = "detector-fast"
 VERIFIERS = {"fast": fast_verifier, "accurate": accurate_verifier}
@@ -65,6 +66,7 @@ class Run:
         photos, crops, batch = self._photos, self._options.mined, self._options.batch
         net = self._loaded(DetectorNet(), SEARCH).eval()
         taught = mined(net, photos, photos.taught(), crops, batch)
+        taught = with_whole_photos(taught, photos)
         print(f"{len(taught)} candidates, {(taught.overlaps > 0.5).sum()} right", flush=True)
         return taught, mined(net, photos, photos.held_out(), crops // 50, batch)
 

@@ -42,6 +42,7 @@ def main() -> None:
     options = parser.parse_args()
     faces = FacePack(options.pack, options.most)
     for path in options.weights:
+        torch.manual_seed(0)
         name = path.stem.removeprefix("landmarker-")
         net = NETS[name]().eval()
         net.load_state_dict(load_file(path))

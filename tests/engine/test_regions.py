@@ -12,7 +12,7 @@ from facepin.engine.detection.levels import Level
 from facepin.engine.detection.regions import Region, regions_round
 from facepin.geometry import box_iou
 
-LEVEL = Level(np.zeros((300, 500, 3), np.uint8), np.float32([2, 2]), 0)
+LEVEL = Level(np.zeros((900, 1500, 3), np.uint8), np.float32([2, 2]), 0)
 CORNERS = st.tuples(st.integers(-10, 990), st.integers(-10, 590), st.integers(12, 150))
 
 

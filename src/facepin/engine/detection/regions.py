@@ -14,7 +14,7 @@ from facepin.engine.detection.candidates import Candidates
 from facepin.engine.detection.levels import Level
 from facepin.geometry import Floats, box_sizes
 
-FAINTEST_TRACE = 0.012
+FAINTEST_TRACE = 0.008
 """The score from which a tiny detection at half size is looked at again."""
 _TRACE, _SETTLED_SCORE = 0.04, 0.9  # the same for a larger one, and the score that needs no look
 # In the fine level's pixels.
@@ -22,6 +22,9 @@ _TINY_SIZE = 16
 _BLURRED_SIZE = 48  # at half size, the box and points of a smaller face are too rough to keep
 _CLEAR_SIZE = 80  # more pixels say nothing new of a larger one
 _CONTEXT = 24
+# Regions are given up for the whole level once they cost this share of it. Each counts as so many
+# more pixels, for its own run, and since among many faces some leave no trace.
+_MOST_COST, _PIXELS_A_REGION = 0.7, 40_000
 _BLOCK = cells.STRIDES[-1]
 _OUTWARD = np.array([-1, -1, 1, 1], np.float32)
 
@@ -71,7 +74,11 @@ def regions_round(traces: Candidates, level: Level) -> list[Region]:
         groups = cv2.connectedComponentsWithStats(wanted, connectivity=4)[2][1:].tolist()
         rectangles = [(x, y, x + width, y + height) for x, y, width, height, _ in groups]
         if all(width * height == area for _, _, width, height, area in groups):
-            return [Region(*(_BLOCK * edge for edge in edges)) for edges in rectangles]
+            break
+    cost = _BLOCK**2 * np.count_nonzero(wanted) + _PIXELS_A_REGION * len(rectangles)
+    if cost > _MOST_COST * _BLOCK**2 * wanted.size:
+        return [Region.whole(level)]
+    return [Region(*(_BLOCK * edge for edge in edges)) for edges in rectangles]
 
 
 def _on_level(boxes: Floats, level: Level) -> Floats:
