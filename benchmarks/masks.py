@@ -14,6 +14,9 @@ from video import run, talking_heads, use_one_core, write
 
 import facepin
 from facepin import datasets
+from facepin.edit.mask_choice import RECALL_SETTINGS, worth_masking
+from facepin.edit.second_look import find_for_masks
+from facepin.engine.finder import shared_finder
 from facepin.geometry import bounding_boxes
 from facepin.media.images import load, save
 from facepin.media.video_reader import VideoReader
@@ -50,8 +53,12 @@ def commands(deface: Path | None) -> dict[str, list]:
 
 def masked(pixels: np.ndarray, faces: facepin.Faces | None = None) -> np.ndarray:
     """(H, W): where `anonymize` paints."""
-    no_black = pixels.clip(min=1)
-    return facepin.anonymize(no_black, faces)[..., 0] == 0
+    if faces is None:
+        finder = shared_finder(**RECALL_SETTINGS)
+        faces = find_for_masks(finder, pixels)
+        size = pixels.shape[1::-1]
+        faces = faces[worth_masking(faces.boxes, faces.scores, size, finder.threshold)]
+    return facepin.anonymize(np.full_like(pixels, 255), faces)[..., 0] == 0
 
 
 def crowds(data: Path) -> None:

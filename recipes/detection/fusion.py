@@ -32,7 +32,6 @@ from recipes.detection.photos import HELD_OUT
 REFIT_WEIGHTS = 0.3, 0.5, 0.7, 0.9
 # Against a weight of 1 on the search.
 VERIFIER_WEIGHTS = 0.3, 0.45, 0.6, 0.8, 1.0, 1.4
-SIZE_WEIGHTS = 0, 0.3, 0.6  # twice the last ranks hardly better, and doubles the large false faces
 LEAST_HEIGHTS = 55, 30, 10  # in pixels, roughly WIDER FACE's easy, medium and hard
 # WIDER FACE's photos were chosen for their crowds. On other kinds a doubtful box is less often a
 # face, and the networks are less often right, so the odds are lowered and drawn towards even.
@@ -95,7 +94,7 @@ def calibration(views: list[View], rows: list[tuple], weights: np.ndarray) -> np
     return minimize(loss, [1, 0]).x
 
 
-def fitted(detector: CellDetector, pack: Path) -> VerifierSettings:
+def fitted(detector: CellDetector, pack: Path, size_weights: tuple[float, ...]) -> VerifierSettings:
     views = list(held_out_views(detector, pack))
     searched = np.concatenate([log_odds(view.found.scores) for view in views])
     # Where the verifier is not asked, its answer is taken to be the usual one for that score.
@@ -104,7 +103,7 @@ def fitted(detector: CellDetector, pack: Path) -> VerifierSettings:
     for refit_weight in REFIT_WEIGHTS:
         settings = detector.verifier.settings._replace(refit_weight=refit_weight)
         rows = [refitted(view, settings, expected_logit) for view in views]
-        for weights in map(np.array, product([1], VERIFIER_WEIGHTS, SIZE_WEIGHTS)):
+        for weights in map(np.array, product([1], VERIFIER_WEIGHTS, size_weights)):
             trials.append((mean_precision(views, rows, weights), settings, rows, weights))
     precision, settings, rows, weights = max(trials, key=lambda trial: trial[0])
     print(f"mean AP {precision:.2%}", flush=True)

@@ -20,6 +20,8 @@ from recipes.detection.verifiers import VerifierTask
 
 # The search's scores that are verified, which sets the time that a detector takes.
 DOUBTED = {"fast": (0.15, 0.85), "accurate": (0.03, 1.01)}
+# More weight on a box's size ranks crowd photos better, but makes large false faces elsewhere.
+SIZE_WEIGHTS = {"fast": (0, 0.3, 0.6), "accurate": (0, 0.5, 1.0)}
 SEARCHES = {"fast": COARSE_TO_FINE, "accurate": TWO_SIZES}
 
 
@@ -46,7 +48,7 @@ def main() -> None:
             verifier.side, verifier.margin, *DOUBTED[name], unfitted, unfitted, 0
         )
         attach_verifier(output, part.read_bytes(), settings)
-        settings = fitted(CellDetector(ModelFile(output)), options.pack)
+        settings = fitted(CellDetector(ModelFile(output)), options.pack, SIZE_WEIGHTS[name])
         attach_verifier(output, part.read_bytes(), settings)
         print(output, settings, flush=True)
 

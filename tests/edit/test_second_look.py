@@ -28,3 +28,7 @@ def test_a_weak_duplicate_gets_no_mask_of_its_own(portrait):
 
 def test_the_landmarker_never_costs_a_mask(portrait):
     assert masked(portrait, [JACKET], [0.6]) == [True]
+
+
+def test_under_the_threshold_only_a_plain_face_is_passed_on(portrait):
+    assert masked(portrait, [FACE, JACKET], [0.03, 0.03]) == [True]

@@ -15,7 +15,7 @@ RECALL_SETTINGS: dict[str, Any] = {
     "detector": "accurate",
     "landmarker": None,
     "min_face": 8,
-    "threshold": 0.06,
+    "threshold": 0.09,
 }
 """`Finder` settings for when a missed face costs more than a false one."""
 

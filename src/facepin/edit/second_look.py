@@ -16,17 +16,20 @@ from facepin.engine.landmarks.refinement import refine_crop
 from facepin.engine.loading import load_model
 from facepin.engine.protocols import Landmarker
 from facepin.faces import Faces
-from facepin.geometry import to_points
+from facepin.geometry import box_sizes, to_points
 from facepin.media.images import ImageLike
+from facepin.media.picture import Picture
 
 _MIN_FACE_SCORE = 0.9
+# From this size in pixels, a detection is looked at even if it has only this share of the threshold.
+_MIN_FAINT_SIZE, _FAINT_SHARE = 100, 1 / 3
 _LIFT = 1.2  # times the score needed, so that it holds up among weaker frames of a video
 
 
 def find_for_masks(finder: Finder, image: ImageLike) -> Faces:
     """As `finder.find`, but a weak detection that is plainly a face scores enough for a mask."""
     picture = finder.load(image)
-    faces = finder.find(picture)
+    faces = _with_faint_large_ones(finder, picture)
     needed = needed_scores(faces.boxes, (picture.width, picture.height), finder.threshold)
     is_weak = faces.scores < needed
     if not is_weak.any():
@@ -40,7 +43,14 @@ def find_for_masks(finder: Finder, image: ImageLike) -> Faces:
     lifted = np.flatnonzero(is_weak)[(located.face_scores >= _MIN_FACE_SCORE) & ~is_covered]
     scores = faces.scores.copy()
     scores[lifted] = np.minimum(_LIFT * needed[lifted], ALWAYS_MASKED)
-    return replace(faces, scores=scores)
+    return replace(faces, scores=scores)[scores >= finder.threshold]
+
+
+def _with_faint_large_ones(finder: Finder, picture: Picture) -> Faces:
+    if finder.landmarker is not None:  # it has had its say on them
+        return finder.find(picture)
+    faces = finder.detector.detect(picture, finder.min_face, _FAINT_SHARE * finder.threshold)
+    return faces[(faces.scores >= finder.threshold) | (box_sizes(faces.boxes) >= _MIN_FAINT_SIZE)]
 
 
 @cache
