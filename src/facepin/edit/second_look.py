@@ -21,7 +21,7 @@ from facepin.media.images import ImageLike
 from facepin.media.picture import Picture
 
 _MIN_FACE_SCORE = 0.9
-# From this size in pixels, a detection is looked at even if it has only this share of the threshold.
+# From this size in pixels, this share of the threshold is enough to be looked at.
 _MIN_FAINT_SIZE, _FAINT_SHARE = 100, 1 / 3
 _LIFT = 1.2  # times the score needed, so that it holds up among weaker frames of a video
 

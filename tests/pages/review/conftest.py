@@ -45,7 +45,7 @@ def video(tmp_path):
 @pytest.fixture
 def open_session():
     def make(path, detector=None, output=None, masks=None, **style):
-        finder = Finder(detector or HeldDetector(), None)
+        finder = Finder(detector or HeldDetector(), None, threshold=0.4)
         return Session(Sources(path, output, masks, follow_links=False), finder, **style)
 
     return make

@@ -111,15 +111,6 @@ def _mesh_losses(
     # The labels are a model's, and smoother than the truth: their own error is added.
     confidence = confidence_loss(flat_misses[:, anchors] + slack, answer.log_errors)
 
-    # An anchor is covered as the nearest of the 68 is, if one is near.
-    gaps = (truth[:, anchors, None, :2] - labels.points.nan_to_num()[:, None]).norm(dim=3)
-    gap, nearest = gaps.min(dim=2)
-    uncovered = labels.uncovered.gather(1, nearest)
-    uncovered = torch.where((gap > 0.06) & (uncovered == 0), torch.nan, uncovered)
-    uncovered = torch.where(batch.occluders.hide(truth[:, anchors, :2]), 0, uncovered)
-    cover_loss = functional.binary_cross_entropy_with_logits(
-        answer.uncovered_logits, uncovered.nan_to_num(), reduction="none"
-    )
     expression_loss = functional.binary_cross_entropy_with_logits(
         answer.expression_logits, labels.expressions, reduction="none"
     )
@@ -132,8 +123,24 @@ def _mesh_losses(
         "openings": _opening_loss(answer.points[..., :2], truth[..., :2], MESH, labels) * eyes_seen,
         "irises": flat_misses[:, irises].view(-1, 2, len(IRISES[0])).mean(dim=2) * eyes_seen,
         "expressions": expression_loss * expression_seen * labels.expression_weights,
-        "uncovered": cover_loss * (uncovered.isfinite() & is_face),
+        "uncovered": cover_loss(answer, batch),
     }
+
+
+def cover_loss(answer: MeshAnswer, batch: Batch[HeadExamples]) -> Tensor:
+    """(N, A): the loss on whether each anchor is covered."""
+    labels = batch.labels
+    anchors = labels.mesh[:, constant(ANCHORS, labels.mesh.device), :2].nan_to_num()
+    # An anchor is covered as the nearest of the 68 is, if one is near.
+    gaps = (anchors[:, :, None] - labels.points.nan_to_num()[:, None]).norm(dim=3)
+    gap, nearest = gaps.min(dim=2)
+    uncovered = labels.uncovered.gather(1, nearest)
+    uncovered = torch.where((gap > 0.06) & (uncovered == 0), torch.nan, uncovered)
+    uncovered = torch.where(batch.occluders.hide(anchors), 0, uncovered)
+    losses = functional.binary_cross_entropy_with_logits(
+        answer.uncovered_logits, uncovered.nan_to_num(), reduction="none"
+    )
+    return losses * (uncovered.isfinite() & labels.is_face[:, None])
 
 
 def _gap_misses(found: Tensor, labels: Tensor, lids: tuple[tuple[int, ...], ...]) -> Tensor:
