@@ -16,7 +16,7 @@ from facepin.engine.protocols import Calibrated, Detector, Landmarker, WithOptio
 from facepin.errors import FacepinError
 from facepin.faces import Faces, best_first
 from facepin.files import StrPath
-from facepin.geometry import Floats, Similarity
+from facepin.geometry import Floats, Similarity, box_sizes
 from facepin.media.images import ImageLike, load
 from facepin.media.picture import Picture
 from facepin.schemes import Scheme
@@ -30,6 +30,8 @@ _MIN_PIXELS_TO_REDUCE = 3_000_000
 # As shares of the threshold.
 _CANDIDATE_SHARE = 0.6  # a detection that the landmarker's face score may lift over it
 _FULL_DECODE_SHARE = 0.8  # a score on reduced pixels that full ones may lift over it
+# Up to this score, a detection of this many times `min_face` is judged on reduced pixels first.
+_SURE_DETECTION, _CLEAR_WHEN_REDUCED = 0.75, 4
 
 
 class Finder:
@@ -204,6 +206,8 @@ class Finder:
         if reduced is not picture and self._both_calibrated:
             # A false detection must not be the reason that a JPEG is decoded again in full.
             unlikely = detections.scores < judging.LIKELY_DETECTION
+            is_clear = box_sizes(detections.boxes) >= _CLEAR_WHEN_REDUCED * self.min_face
+            unlikely |= is_clear & (detections.scores < _SURE_DETECTION)
             if unlikely.any():
                 scores = judging.judge_each(self.landmarker, reduced, detections[unlikely]).scores
                 promising = np.ones(len(detections), bool)
