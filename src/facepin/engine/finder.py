@@ -205,9 +205,9 @@ class Finder:
         reduced = picture.as_decoded()
         if reduced is not picture and self._both_calibrated:
             # A false detection must not be the reason that a JPEG is decoded again in full.
-            unlikely = detections.scores < judging.LIKELY_DETECTION
             is_clear = box_sizes(detections.boxes) >= _CLEAR_WHEN_REDUCED * self.min_face
-            unlikely |= is_clear & (detections.scores < _SURE_DETECTION)
+            trusted_from = np.where(is_clear, _SURE_DETECTION, judging.LIKELY_DETECTION)
+            unlikely = detections.scores < trusted_from
             if unlikely.any():
                 scores = judging.judge_each(self.landmarker, reduced, detections[unlikely]).scores
                 promising = np.ones(len(detections), bool)

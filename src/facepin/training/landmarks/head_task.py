@@ -156,9 +156,9 @@ def _opening_loss(found: Tensor, truth: Tensor, scheme: Scheme, labels: HeadExam
     Shut eyes and unequal ones are so rare that it would pay to guess the usual, so they count more.
     """
     found, truth = _aspect_ratios(found, scheme), _aspect_ratios(truth.nan_to_num(), scheme)
-    misses, unequal = found - truth, truth.diff().abs()
-    rarity = ramp(truth, 0.2, 0.1) + ramp(unequal, 0.05, 0.15)
-    losses = misses.abs() * (0.3 + 2 * rarity) + 2 * misses.diff().abs() * ramp(unequal, 0.05, 0.15)
+    misses = found - truth
+    shut, unequal = ramp(truth, 0.2, 0.1), ramp(truth.diff().abs(), 0.05, 0.15)
+    losses = misses.abs() * (0.3 + 2 * (shut + unequal)) + 2 * misses.diff().abs() * unequal
     return losses * ramp(labels.rotation[:, 2, 2:], 0.55, 0.75)  # both eyes face the camera
 
 
